@@ -69,9 +69,11 @@ from .theory.observables import ObservableKind as ObservableKind
 from .theory.observables import RemoteFile as RemoteFile
 from .theory.observables import SpectrumObservable as SpectrumObservable
 from .theory.priors import Fixed as Fixed
+from .theory.priors import LogStudentT as LogStudentT
 from .theory.priors import LogUniform as LogUniform
 from .theory.priors import Normal as Normal
 from .theory.priors import Prior as Prior
+from .theory.priors import StudentT as StudentT
 from .theory.priors import Uniform as Uniform
 from .theory.spectra import LinearSpectrum as LinearSpectrum
 from .theory.spectra import ReactionInputs as ReactionInputs

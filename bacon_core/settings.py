@@ -15,7 +15,15 @@ from bacon_core.registry import model_classes, named_data, split_names
 from bacon_core.theory import grids
 from bacon_core.theory.components import Feedback
 from bacon_core.theory.prior_sets import PRIOR_SETS
-from bacon_core.theory.priors import Fixed, LogUniform, Normal, Prior, Uniform
+from bacon_core.theory.priors import (
+    Fixed,
+    LogStudentT,
+    LogUniform,
+    Normal,
+    Prior,
+    StudentT,
+    Uniform,
+)
 
 BOOSTS = ("matched", "paper")
 
@@ -129,9 +137,9 @@ class Settings:
     """Priors, grids and physics.
 
     Attributes:
-        prior_set: The named priors of the cosmology: "broad", "planck", "paper" or "survey".
-            By default it
-            is "broad", but "paper" gives the central values of `spectrum` and `predict`.
+        prior_set: The named set of priors: "broad", "planck", "paper", "standard" or "survey".
+            The default is "broad" for spectra and "standard" for survey data. `spectrum` and
+            `predict` take their central values from "paper".
         priors: Changes to single priors, by parameter name: a prior, or a number that fixes it.
             "wcdm.w0" changes one class's, and a bare "w0" every class's.
         k: Wavenumbers in h/Mpc: a list, or `min`, `max` and `count` for a logarithmic grid.
@@ -189,7 +197,9 @@ def describe_priors(priors: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 def restore_priors(described: Mapping[str, Mapping[str, Any]]) -> dict[str, Prior]:
     """Undo `describe_priors`, for the kinds that the core defines."""
-    kinds = {kind.__name__: kind for kind in (Normal, Uniform, LogUniform, Fixed)}
+    kinds = {
+        kind.__name__: kind for kind in (Normal, Uniform, LogUniform, LogStudentT, StudentT, Fixed)
+    }
     return {
         name: kinds[spec["kind"]](**{key: v for key, v in spec.items() if key != "kind"})
         for name, spec in described.items()

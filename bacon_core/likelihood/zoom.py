@@ -17,6 +17,7 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from bacon_core.theory.arrays import Array
+from bacon_core.theory.priors import student_cumulative, student_quantile
 
 PRIOR_VARIANCE = 1 / 12
 """That of a fraction of a prior."""
@@ -25,15 +26,6 @@ _INFLATION = 1.25
 # A parameter with a larger scale than this gains nothing, and keeps its flat prior.
 _WIDEST_SCALE = 0.2
 _SMOOTHING = 1e-3
-
-
-def _cumulative(t: float) -> float:
-    """Of Student's t with two degrees of freedom, whose density is (2 + t^2)^(-3/2)."""
-    return (1 + t / math.sqrt(2 + t * t)) / 2
-
-
-def _quantile(share: float) -> float:
-    return (2 * share - 1) / math.sqrt(2 * share * (1 - share))
 
 
 @attrs.frozen(eq=False)
@@ -94,9 +86,9 @@ class Zoom:
             fractions[column] = cube[column]
             if scale < _WIDEST_SCALE:
                 peak = min(max(mean, 0), 1)
-                low = _cumulative(-peak / scale)
-                high = _cumulative((1 - peak) / scale)
-                t = _quantile(low + cube[column] * (high - low))
+                low = student_cumulative(-peak / scale)
+                high = student_cumulative((1 - peak) / scale)
+                t = student_quantile(low + cube[column] * (high - low))
                 fractions[column] = peak + scale * t
                 ln_density -= 1.5 * math.log(2 + t * t) + math.log(scale * (high - low))
             steps[row] = (fractions[column] - mean) / self.factor[row, row]
