@@ -29,6 +29,13 @@ class UnservedError(BaconError):
     """A theory does not define what was asked of it, such as distances for a mere boost."""
 
 
+class UnservedPointError(UnservedError, OutOfRangeError):
+    """A quantity cannot be computed for a theory at these parameters, though it may be at others.
+
+    A sampler or a build rejects such a point. A class that has many of them is refused.
+    """
+
+
 class PluginError(BaconError):
     """A plugin is missing, broken or in conflict with another."""
 

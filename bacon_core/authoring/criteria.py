@@ -9,7 +9,7 @@ import numpy as np
 from loky import BrokenProcessPool
 
 from bacon_core.authoring.checked_component import CheckedComponent, NotApplicable
-from bacon_core.authoring.physics_criteria import bearable_linear_spectrum, weak_haloes
+from bacon_core.authoring.physics_criteria import bearable_linear_spectrum, convergence, weak_haloes
 from bacon_core.datasets.job import Job
 from bacon_core.datasets.shards import ShardName
 from bacon_core.errors import BaconError, OutOfRangeError, PluginError, UnphysicalError
@@ -217,6 +217,7 @@ CRITERIA: dict[str, Callable[[CheckedComponent, int], str]] = {
     "no jumps in a parameter": no_jumps,
     "large scales": large_scales,
     "weak haloes": weak_haloes,
+    "convergence": convergence,
     "linear spectrum": bearable_linear_spectrum,
     "reproducible": reproducible,
     "cost": cost,

@@ -8,6 +8,7 @@ import numpy as np
 from bacon_core.authoring.checked_component import CheckedComponent, NotApplicable
 from bacon_core.errors import OutOfRangeError, PluginError, UnphysicalError
 from bacon_core.physics.prescriptions.hmcode import hmcode
+from bacon_core.prediction.convergence import require_converged
 from bacon_core.prediction.draws import describe_values
 from bacon_core.prediction.prediction import Prediction
 from bacon_core.theory.gravity import Halo
@@ -21,16 +22,30 @@ _WEAK_HALOES = Halo(delta=np.full(2, 1e-3), delta_env=np.zeros(2), radius=np.arr
 _K = np.geomspace(0.01, 10, 40)
 
 
-def _across_the_prior(checked: CheckedComponent) -> Iterator[Prediction]:
+def _across_the_prior(checked: CheckedComponent, with_spectra: bool = True) -> Iterator[Prediction]:
+    """The class at a few points of its prior, leaving out any that it rejects."""
     for fraction in (0.05, 0.3, 0.7, 0.95):
         try:
             prediction = checked.predict(
                 checked.values(dict.fromkeys(checked.parameters, fraction))
             )
-            prediction.linear_spectrum(checked.pipeline.z)
+            prediction.expansion_rate(0.0)
+            if with_spectra:
+                prediction.linear_spectrum(checked.pipeline.z)
         except (UnphysicalError, OutOfRangeError):
             continue
         yield prediction
+
+
+def convergence(checked: CheckedComponent, _draws: int) -> str:
+    """Distances and growth must not change when they are integrated in far shorter steps."""
+    if checked.model_class.theory is None:
+        raise NotApplicable("its expansion and growth are LCDM's")
+    errors = list(map(require_converged, _across_the_prior(checked, with_spectra=False)))
+    if not errors:
+        raise NotApplicable("it rejects every point that was tried")
+    distances, growth = (max(one[name] for one in errors) for name in ("distances", "growth"))
+    return f"shorter steps change distances by {distances:.1e} and growth by {growth:.1e}"
 
 
 def weak_haloes(checked: CheckedComponent, _draws: int) -> str:

@@ -15,6 +15,7 @@ from bacon_core.likelihood.problem import Problem
 from bacon_core.likelihood.sampling import Samples
 from bacon_core.likelihood.second_opinion import doubt_about, nested_posterior
 from bacon_core.likelihood.summary import DERIVED, NEGLIGIBLE_WEIGHT, describe_samples
+from bacon_core.prediction.convergence import require_converged
 from bacon_core.prediction.draws import generator
 
 log = logging.getLogger("bacon")
@@ -81,6 +82,11 @@ def _summarise(problem: Problem, posterior: Posterior, sampler: str) -> ClassFit
         feedback_weights = softmax(np.where(samples.baryons, samples.ln_weights, -np.inf))
 
     component = posterior.component
+    values = coordinates.values(posterior.best)
+    if problem.model_class.theory:
+        require_converged(
+            problem.pipeline.predict(problem.model_class, values, np.random.default_rng(0))
+        )
     best = problem.solve(posterior.best[None])
     derived = dict(zip(DERIVED, np.exp(best.ln_derived[0]).tolist(), strict=True))
     ln_power = np.full(measurement.used.shape, np.nan)
@@ -96,7 +102,7 @@ def _summarise(problem: Problem, posterior: Posterior, sampler: str) -> ClassFit
     return ClassFit(
         log_evidence=posterior.ln_evidence,
         log_evidence_error=posterior.ln_evidence_error,
-        best_fit=derived | {n: float(v) for n, v in coordinates.values(posterior.best).items()},
+        best_fit=derived | {name: float(value) for name, value in values.items()},
         baselines=baselines,
         baryons=float(weights @ samples.baryons),
         chi2=measurement.likelihood.chi2(ln_power[measurement.used], modes),

@@ -1,11 +1,13 @@
-"""The expansion history of a `Theory`: distances, and the coefficients of the growth equation."""
+"""The expansion history of a `Theory`: H with radiation, and the terms of the growth equation."""
+
+from functools import cached_property
 
 import attrs
 import numpy as np
 
 from bacon_core.errors import SolverError
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.cosmology import H0, N_EFF
+from bacon_core.theory.cosmology import N_EFF
 from bacon_core.theory.gravity import Theory
 
 A_INITIAL = 3e-5
@@ -16,10 +18,8 @@ LN_A = np.linspace(np.log(A_INITIAL), 0, 513)
 
 SCALE_FACTOR = np.exp(LN_A)
 
-# Fewer nodes serve the redshifts of galaxies than serve that of the CMB.
-_NEAR_Z = 10.0
-_NEAR_RULE = np.polynomial.legendre.leggauss(16)
-_FAR_RULE = np.polynomial.legendre.leggauss(48)
+# A fourth difference of ln H above this marks a feature that is narrower than the solvers' steps.
+_ABRUPTNESS = 1e-3
 
 _PHOTON_DENSITY = 2.4730e-5  # Omega_gamma h^2, at T_CMB.
 _NEUTRINO_OVER_PHOTONS = N_EFF / 3 * 7 / 8 * (4 / 11) ** (4 / 3)
@@ -43,6 +43,27 @@ class Background:
     drag: Array
     source: Array
     friction: Array
+
+    @cached_property
+    def _ln_hubble(self) -> Array:
+        """ln H, up to a constant."""
+        return -(np.log(self.source) + 3 * LN_A) / 2
+
+    @cached_property
+    def first_abrupt_time(self) -> int | None:
+        """The index in `LN_A` just before the first step or kink in H, if there is any."""
+        is_abrupt = np.abs(np.diff(self._ln_hubble, 4)) > _ABRUPTNESS
+        return int(is_abrupt.argmax()) if is_abrupt.any() else None
+
+    def missed_expansion(self, stride: int) -> float:
+        """The largest change of ln H that a solver misses, if it reads every `stride`-th time.
+
+        Solvers know H only through H'/H in the drag, which they integrate by Simpson's rule.
+        """
+        slope = (self.drag - 2 - self.friction)[::stride]
+        step = LN_A[2 * stride] - LN_A[0]
+        seen = step * (slope[:-2:2] + 4 * slope[1::2] + slope[2::2]) / 6
+        return float(np.abs(seen - np.diff(self._ln_hubble[:: 2 * stride])).max())
 
 
 def tabulate_background(theory: Theory, a: Array = SCALE_FACTOR) -> Background:
@@ -86,17 +107,3 @@ def hubble_with_radiation(theory: Theory, a: Array) -> Array:
         return photons / a**4 + 2 * massless + massive - at_rest
 
     return np.sqrt(theory.hubble(a) ** 2 + radiation(a) - radiation(1.0))
-
-
-def comoving_distance(theory: Theory, z: Array) -> Array:
-    """chi = Int dz c/H in Mpc/h, by Gauss-Legendre quadrature in ln(1 + z).
-
-    Args:
-        theory: Gives the expansion history.
-        z: Redshifts, of any shape.
-    """
-    nodes, weights = _NEAR_RULE if z.max(initial=0) <= _NEAR_Z else _FAR_RULE
-    half_span = np.log1p(z) / 2
-    a = np.exp(-half_span[..., None] * (1 + nodes))
-    integrand = 1 / (a * H0 * hubble_with_radiation(theory, a))
-    return half_span * (integrand @ weights)

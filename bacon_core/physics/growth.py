@@ -11,11 +11,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import hyp2f1
 
 from bacon_core.errors import SolverError
 from bacon_core.physics.background import SCALE_FACTOR, Background, tabulate_background
-from bacon_core.physics.fluid import LN_A_STEP, STAGE_LN_A, STAGES, evolve_kernels
+from bacon_core.physics.fluid import LN_A_STEP, STAGE_LN_A, STAGE_STRIDE, STAGES, evolve_kernels
 from bacon_core.physics.interpolation import resample
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.gravity import Theory
@@ -26,6 +27,9 @@ _SOLVED_MODES = slice(None, None, 8)
 # A fourth difference in time above this marks a kink or a step. A smaller one costs under 0.02%.
 _ROUGHNESS = 0.02
 _REFINEMENT = 16
+_REFINEMENT_FOR_ABRUPT_H = 64
+_REFINEMENT_FOR_CHECKS = 256
+_SPREAD = 1.5  # The width over which a spike in the drag is spread, in fine times.
 
 Strength = Callable[[Array], Array | float]
 """Gravity over Newton's at the scale factors [stage, 1], as [stage, mode] or as a number."""
@@ -40,25 +44,49 @@ def _integrate(drag: Array, gravity: Array, F: Array, G: Array, step: float) -> 
     return F, G
 
 
+def _in_fine_steps(
+    theory: Theory, mu: Strength, first: int, start: tuple[Array, Array], refinement: int
+) -> tuple[Array, Array]:
+    """ln a, and D/a as [mode, time], from the stage `first` on, in steps shorter by `refinement`.
+
+    `start` holds D/a and -D'/a at that stage.
+    """
+    count = refinement * (len(STAGE_LN_A) - 1 - first) + 1
+    ln_a, spacing = np.linspace(STAGE_LN_A[first], 0, count, retstep=True)
+    a = np.exp(ln_a)
+    fine = tabulate_background(theory, a)
+    drag = fine.drag
+    if refinement >= _REFINEMENT_FOR_ABRUPT_H:
+        # A step in H is a spike in H'/H, which could fall between any two times. Differences of
+        # ln H cannot miss it, and spreading them over a few times lets the solver follow it.
+        slope = np.gradient(np.log(theory.hubble(a)), spacing, edge_order=2)
+        drag = 2 + gaussian_filter1d(slope, _SPREAD, mode="nearest") + fine.friction
+    F, _ = _integrate(drag, fine.source[:, None] * mu(a[:, None]), *start, 2 * spacing)
+    return ln_a, F.T.copy()
+
+
 def _solve_growth(background: Background, mu: Strength, z: Array) -> Array:
     """D[z, mode]. From the first kink on, such as a breaking of symmetry, it takes finer steps."""
     drag = background.drag[STAGES].copy()
     gravity = background.source[STAGES, None] * mu(SCALE_FACTOR[STAGES, None])
+    is_rough = (np.abs(np.diff(gravity + drag[:, None], 4, axis=0)) > _ROUGHNESS).any(axis=1)
+    first = int(is_rough.argmax()) if is_rough.any() else None
+    refinement = _REFINEMENT
+    if background.first_abrupt_time is not None:
+        before = max(background.first_abrupt_time // STAGE_STRIDE - 2, 0)
+        first = before if first is None else min(first, before)
+        refinement = _REFINEMENT_FOR_ABRUPT_H
+        drag[first + 3 :] = drag[first + 2]  # These stages are redone, and a spike would overflow.
+
     initial = np.ones(gravity.shape[1])
     F, G = _integrate(drag, gravity, initial, -initial, LN_A_STEP)
     ln_a = -np.log1p(z)
     growth_over_a = resample(STAGE_LN_A, F.T.copy(), ln_a)
-
-    is_rough = np.abs(np.diff(gravity + drag[:, None], 4, axis=0)) > _ROUGHNESS
-    if is_rough.any():
-        first = int(is_rough.any(axis=1).argmax()) // 2 * 2  # Steps start at the even stages.
-        fine_ln_a = np.linspace(STAGE_LN_A[first], 0, _REFINEMENT * (len(drag) - 1 - first) + 1)
-        a = np.exp(fine_ln_a)
-        fine = tabulate_background(background.theory, a)
-        gravity = fine.source[:, None] * mu(a[:, None])
-        F, _ = _integrate(fine.drag, gravity, F[first], G[first], LN_A_STEP / _REFINEMENT)
-        later = ln_a >= fine_ln_a[0]
-        growth_over_a[:, later] = resample(fine_ln_a, F.T.copy(), ln_a[later])
+    if first is not None:
+        first -= first % 2  # Steps start at the even stages.
+        times, fine = _in_fine_steps(background.theory, mu, first, (F[first], G[first]), refinement)
+        later = ln_a >= times[0]
+        growth_over_a[:, later] = resample(times, fine, ln_a[later])
     return (growth_over_a / (1 + z)).T
 
 
@@ -105,6 +133,13 @@ def growth_factor(theory: Theory, z: Array, k: float = 0.1) -> Array:
     """
     mu = partial(theory.mu, np.full((1, 1), k))
     return _solve_growth(tabulate_background(theory), mu, np.asarray(z, dtype=float))[:, 0]
+
+
+def finely_stepped_growth(theory: Theory, z: Array, k: float = 0.1) -> Array:
+    """`growth_factor` in 256 times as many steps from the very start, to check its convergence."""
+    mu = partial(theory.mu, np.full((1, 1), k))
+    times, fine = _in_fine_steps(theory, mu, 0, (np.ones(1), -np.ones(1)), _REFINEMENT_FOR_CHECKS)
+    return resample(times, fine, -np.log1p(z))[0] / (1 + z)
 
 
 def lcdm_growth(omega_m: float, a: Array) -> Array:

@@ -6,8 +6,10 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from bacon_core.errors import PluginError, SolverError
+from bacon_core.errors import PluginError, SolverError, UnservedPointError
+from bacon_core.physics.background import Background
 from bacon_core.physics.dynamics import DynamicsAndLcdm
+from bacon_core.physics.fluid import STAGE_STRIDE
 from bacon_core.physics.growth import growth_boost
 from bacon_core.physics.reaction.solver import Reaction
 from bacon_core.prediction.methods import Methods
@@ -18,6 +20,8 @@ from bacon_core.theory.spectra import LinearSpectrum, ReactionInputs
 
 # What a Boltzmann code can be asked for, in h/Mpc. Its ratio to LCDM is held constant beyond.
 PROVIDER_K = LINEAR_K[LINEAR_K <= 20]
+# Collapse and the loop kernels take fixed steps, which may miss this much of a change in ln H.
+_MOST_MISSED_EXPANSION = 0.03
 
 
 def as_grid(values: Array | float, shape: tuple[int, int], what: str) -> Array:
@@ -36,6 +40,16 @@ def checked(values: Array, shape: tuple[int, int], what: str) -> Array:
     if not 0 < values.min() <= values.max() < np.inf:
         raise SolverError(f"{what} is not finite and positive.")
     return values
+
+
+def require_gentle_expansion(background: Background, model_class: ModelClass) -> None:
+    """Refuse the halo model for a `model_class` whose `background` changes between its steps."""
+    is_abrupt = background.first_abrupt_time is not None
+    if is_abrupt and background.missed_expansion(STAGE_STRIDE) > _MOST_MISSED_EXPANSION:
+        raise UnservedPointError(
+            f"The expansion of class '{model_class.name}' changes too abruptly for the halo "
+            "model, so it has distances and linear growth, but no nonlinear spectrum."
+        )
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -103,6 +117,7 @@ class Solution:
     @cached_property
     def halo_model(self) -> Reaction:
         """The haloes and the reaction that follow from the class's `Theory`."""
+        require_gentle_expansion(self.dynamics.own.background, self.model_class)
         cosmology = self.linear_lcdm.total.cosmology
         cold_matter_only = attrs.evolve(cosmology, Omega_m=cosmology.Omega_cb, m_nu=0.0)
         virial_theory = self.model_class.theory_at(cold_matter_only, self.parameters)

@@ -1,0 +1,60 @@
+"""Comoving distances for any expansion history, however sharp its features."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev, polynomial
+from scipy.interpolate import PPoly
+
+from bacon_core.errors import SolverError
+from bacon_core.physics.background import A_INITIAL, hubble_with_radiation
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.cosmology import H0
+from bacon_core.theory.gravity import Theory
+
+# The first intervals in ln(1 + z). They are shortest where dark energy matters.
+_EDGES = np.array([0, 0.2, 0.4, 0.6, 0.8, 1, 1.3, 1.6, 2, 2.5, *range(3, 10), -np.log(A_INITIAL)])
+_DEGREE = 8
+# The nodes include both ends of an interval, so a step in H always lies between two of them.
+_NODES = chebyshev.chebpts2(_DEGREE + 1)
+_FRACTIONS = (1 + _NODES) / 2
+_TO_POWERS = np.linalg.inv(polynomial.polyvander(_FRACTIONS, _DEGREE))
+_TO_LAST_CHEBYSHEV_TERMS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))[-2:]
+_POWERS = np.arange(_DEGREE + 1)[:, None]
+
+_TOLERANCE = 1e-7  # The error allowed in one interval, in units of c/H0.
+_MOST_INTERVALS = 5000
+_MOST_HALVINGS = 40
+
+
+@np.errstate(all="ignore")  # A history that is undefined early on still has nearby distances.
+def distance_function(theory: Theory) -> Callable[[Array], Array]:
+    """Integrate chi = Int dz c/H once, for every redshift.
+
+    The integrand is interpolated by a polynomial in each interval of ln(1 + z). An interval is
+    halved until the polynomial's last Chebyshev terms, which estimate its error, are negligible.
+
+    Args:
+        theory: Gives the expansion history, to which radiation is added.
+
+    Returns:
+        A function that takes redshifts of any shape, and gives chi in Mpc/h.
+
+    Raises:
+        SolverError: If the halving does not end, as for an H that is noisy or reaches zero.
+    """
+    edges = _EDGES
+    for _ in range(_MOST_HALVINGS):
+        widths = np.diff(edges)
+        a = np.exp(-edges[:-1] - np.outer(_FRACTIONS, widths))
+        integrand = 1 / (a * hubble_with_radiation(theory, a))
+        errors = widths * np.abs(_TO_LAST_CHEBYSHEV_TERMS @ integrand).sum(axis=0)
+        is_coarse = errors > _TOLERANCE
+        if not is_coarse.any():
+            coefficients = _TO_POWERS @ integrand / (H0 * widths**_POWERS)
+            chi = PPoly.construct_fast(coefficients[::-1], edges).antiderivative()
+            return lambda z: chi(np.log1p(z))[()]
+        if len(edges) > _MOST_INTERVALS:
+            break
+        edges = np.sort(np.append(edges, (edges[:-1] + widths / 2)[is_coarse]))
+    raise SolverError("The distances do not converge. Check that hubble is positive and not noisy.")
