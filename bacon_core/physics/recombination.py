@@ -8,10 +8,15 @@ from bacon_core.physics.tables import chebyshev_terms, load_table, require_in_ra
 from bacon_core.theory.cosmology import Cosmology
 from bacon_core.theory.gravity import Theory
 
-# At last scattering and well before it. The smaller the difference, the less it moves the horizon.
-_EARLY_A = np.array([1 / 1100, 1 / 3000])
+# These times run from last scattering back to when k = 0.5 h/Mpc entered the horizon.
+_EARLY_A = 1 / np.array([1100, 3000, 10_000, 30_000])
 _EARLY_K = np.array([[0.01], [0.1]])  # h/Mpc
-_EARLY_TOLERANCE = 1e-3
+
+SOUND_HORIZON_TOLERANCE = 1e-3
+"""The largest `early_departure` from LCDM for which LCDM's sound horizon holds."""
+
+TRANSFER_TOLERANCE = 5e-3
+"""The largest `early_departure` for which LCDM's transfer function holds, to about 1%."""
 
 
 class Recombination(NamedTuple):
@@ -30,11 +35,21 @@ def recombination(cosmology: Cosmology) -> Recombination:
     return Recombination(*np.exp(ln_values @ table.components[:, 0]).tolist())
 
 
-def is_lcdm_until_recombination(theory: Theory) -> bool:
-    """Whether a `theory` has LCDM's expansion and gravity that early, to 0.1%."""
+def early_departure(theory: Theory) -> float:
+    """The largest relative difference from LCDM in a `theory`'s H, mu or friction, at z >= 1100."""
     departures = (
         theory.hubble(_EARLY_A) / Theory(theory.cosmology).hubble(_EARLY_A) - 1,
         theory.mu(_EARLY_K, _EARLY_A) - 1,
         theory.friction(_EARLY_A),
     )
-    return all(np.abs(departure).max() < _EARLY_TOLERANCE for departure in departures)
+    return float(max(np.abs(departure).max() for departure in departures))
+
+
+def early_newton_constant(theory: Theory) -> float:
+    """A `theory`'s G at last scattering, over its G today.
+
+    The densities of photons and baryons are calibrated with today's G. A different early G speeds
+    up the expansion against the rates of atomic physics, which changes recombination and damping.
+    """
+    early, today = theory.newton_constant(np.array([_EARLY_A[0], 1.0])) * np.ones(2)
+    return float(early / today)

@@ -8,27 +8,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bacon_core.builtin import LCDM
-from bacon_core.errors import BaconError, OutOfRangeError, UnservedError
+from bacon_core.errors import BaconError, OutOfRangeError, UnservedError, UnservedPointError
 from bacon_core.physics.background import (
     A_INITIAL,
     Background,
-    comoving_distance,
     hubble_with_radiation,
     tabulate_background,
 )
+from bacon_core.physics.distances import distance_function
 from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
 from bacon_core.physics.growth import growth_factor
 from bacon_core.physics.haloes import sigma8_of
 from bacon_core.physics.interpolation import power_at
 from bacon_core.physics.reaction.halo_model import HaloPopulation
 from bacon_core.physics.recombination import (
+    SOUND_HORIZON_TOLERANCE,
+    TRANSFER_TOLERANCE,
     Recombination,
-    is_lcdm_until_recombination,
+    early_departure,
+    early_newton_constant,
     recombination,
 )
 from bacon_core.prediction.methods import Methods
 from bacon_core.prediction.nonlinear import NonlinearSpectra, SpectrumFactors
-from bacon_core.prediction.solution import Solution
+from bacon_core.prediction.solution import Solution, require_gentle_expansion
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass, Parameters
 from bacon_core.theory.cosmology import S8_PIVOT, Cosmology
@@ -92,6 +95,12 @@ class Prediction:
     methods: Methods = attrs.field(repr=False)
     _rng: np.random.Generator = attrs.field(repr=False)
     _solutions: dict[bytes, Solution] = attrs.field(factory=dict, init=False, repr=False)
+    _tables_used: set[str] = attrs.field(factory=set, init=False, repr=False)
+
+    @property
+    def tables_used(self) -> frozenset[str]:
+        """Which of the tables "linear" and "recombination" its results so far have needed."""
+        return frozenset(self._tables_used)
 
     @property
     def lcdm(self) -> "Prediction":
@@ -107,7 +116,7 @@ class Prediction:
     def comoving_distance(self, z: ArrayLike) -> Array:
         """chi = Int dz c/H to the redshifts `z`, in Mpc/h."""
         self._require_more_than_a_boost("distances")
-        return comoving_distance(self._theory, _within("z", z, _BACKGROUND_Z_RANGE))
+        return self._distances(_within("z", z, _BACKGROUND_Z_RANGE))
 
     def angular_diameter_distance(self, z: ArrayLike) -> Array:
         """chi/(1 + z) to the redshifts `z`, in Mpc/h."""
@@ -127,6 +136,13 @@ class Prediction:
         """The angle of the sound horizon at last scattering, in radians."""
         _, r_star, z_star = self._recombination
         return r_star * self.cosmology.h / float(self.comoving_distance(z_star))
+
+    def newton_constant(self, z: ArrayLike) -> Array:
+        """The background's Newton constant at the redshifts `z`, over its value today."""
+        self._require_more_than_a_boost("Newton constant")
+        a = 1 / (1 + _within("z", z, _BACKGROUND_Z_RANGE))
+        today = self._theory.newton_constant(np.ones_like(a))
+        return self._theory.newton_constant(a) / today * np.ones_like(a)
 
     def lensing(self, k: Array, z: Array) -> Array | float:
         """The theory's Sigma, for wavenumbers `k` and redshifts `z` that broadcast together."""
@@ -225,6 +241,12 @@ class Prediction:
         """The linear spectrum at the redshifts `z`, in the form that a feedback model takes."""
         return self._solution(z).linear.total
 
+    def require_spectra(self) -> None:
+        """Raise the `UnservedError` that a nonlinear spectrum would, without computing one."""
+        self._require_transfer_function()
+        if not self.model_class.reaction:
+            require_gentle_expansion(self._background, self.model_class)
+
     def _require_more_than_a_boost(self, quantity: str) -> None:
         if self.model_class.boost:
             raise UnservedError(
@@ -238,12 +260,35 @@ class Prediction:
     @cached_property
     def _recombination(self) -> Recombination:
         self._require_more_than_a_boost("sound horizon")
-        if not is_lcdm_until_recombination(self._theory):
-            raise UnservedError(
-                f"Class '{self.model_class.name}' is not LCDM until recombination, so its sound "
-                "horizon is unknown."
+        self._tables_used.add("recombination")
+        name = self.model_class.name
+        if self._early_departure > SOUND_HORIZON_TOLERANCE:
+            raise UnservedPointError(
+                f"Class '{name}' is not LCDM until recombination, so its sound horizon is unknown."
+            )
+        if abs(early_newton_constant(self._theory) - 1) > SOUND_HORIZON_TOLERANCE:
+            raise UnservedPointError(
+                f"Class '{name}' is not LCDM until recombination: Newton's constant then differs "
+                "from today's. So its sound horizon and its CMB are unknown."
             )
         return recombination(self.cosmology)
+
+    @cached_property
+    def _early_departure(self) -> float:
+        return early_departure(self._theory) if self.model_class.theory else 0.0
+
+    def _require_transfer_function(self) -> None:
+        """Refuse a class that would wrongly be given LCDM's transfer function at this point."""
+        if not self.model_class.linear and self._early_departure > TRANSFER_TOLERANCE:
+            raise UnservedPointError(
+                f"Class '{self.model_class.name}' is not LCDM until recombination at these "
+                "parameters, so LCDM's transfer function does not hold. A class can have spectra "
+                "there only if it supplies its own linear spectrum, as `linear`."
+            )
+
+    @cached_property
+    def _distances(self) -> Callable[[Array], Array]:
+        return distance_function(self._theory)
 
     @cached_property
     def _background(self) -> Background:
@@ -265,6 +310,8 @@ class Prediction:
         return self._solutions[key]
 
     def _solve(self, z: Array) -> Solution:
+        self._require_transfer_function()
+        self._tables_used.add("linear")
         if self.model_class is LCDM:
             lcdm = Dynamics(self._background, z)
             return Solution(

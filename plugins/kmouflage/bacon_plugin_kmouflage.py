@@ -104,6 +104,7 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             description="K-mouflage gravity",
             theory=KMouflage,
             priors={"beta": bacon.Uniform(0, 0.2), "K0": bacon.LogUniform(0.1, 100)},
+            wide_priors={"beta": bacon.Uniform(0, 0.3)},
             lcdm_limit={"beta": 0},
             boost_error=boost_error,
         )

@@ -15,6 +15,8 @@ BAO_QUANTITIES = ("DM_over_rd", "DH_over_rd", "DV_over_rd")
 CMB_PARAMETERS = ("theta_star", "omega_b", "omega_bc", "ln_1e10_A_s", "n_s")
 
 _SPEED_OF_LIGHT = 299_792.458  # km/s
+# The Chandrasekhar mass goes as G^(-3/2), so this change of G is worth about 0.002 magnitudes.
+_STEADY_G = 1e-3
 # The scales, in h/Mpc, on which redshift-space distortions measure growth.
 _GROWTH_K = (0.02, 0.2)
 _GROWTH_Z = (0.0, 2.5)
@@ -52,6 +54,11 @@ class Supernovae(bacon.Observable):
     weights: Array
 
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
+        if abs(prediction.newton_constant(self.redshifts) - 1).max() > _STEADY_G:
+            raise bacon.UnservedError(
+                f"Class '{prediction.model_class.name}' has a Newton constant that varies with "
+                "time, so its supernovae are not standard candles."
+            )
         theory = 5 * np.log10(prediction.luminosity_distance(self.redshifts))
         return theory + self.weights @ (self.moduli - theory) / self.weights.sum()
 

@@ -16,10 +16,25 @@ def test_against_other_codes(name):
     assert_theory_matches(name, linear=2e-4, reaction=0.0015)
 
 
+@pytest.mark.parametrize("data", ["desi-dr2", "cmb-early"])
 @pytest.mark.parametrize("K0", [0.1, 100])
-def test_it_is_lcdm_at_recombination_across_its_prior(K0):
-    ours = bacon.predict("kmouflage", beta=0.2, K0=K0)
-    assert ours.sound_horizon == ours.lcdm.sound_horizon
+def test_data_that_assume_todays_newtons_constant_at_recombination_refuse_it(data, K0):
+    assert bacon.predict("kmouflage", beta=0.075, K0=K0).newton_constant(1100) > 1.015
+    with pytest.raises(bacon.UnservedError, match="Newton's constant then differs"):
+        bacon.predict_data("kmouflage", beta=0.075, K0=K0, data=data)
+    with pytest.raises(bacon.UnservedError, match="Newton's constant then differs"):
+        bacon.fit(data=data, classes="kmouflage")
+
+
+def test_supernovae_refuse_it(tmp_path):
+    path = tmp_path / "supernovae.toml"
+    path.write_text(
+        'observable = "supernovae"\nredshifts = [0.1, 1]\n'
+        "values = [38.4, 44.2]\ncovariance = [[0.01, 0], [0, 0.01]]"
+    )
+    assert bacon.predict_data("kmouflage", beta=0, data=path).chi2 < 10
+    with pytest.raises(bacon.UnservedError, match="not standard candles"):
+        bacon.predict_data("kmouflage", beta=0.075, K0=1, data=path)
 
 
 @attrs.frozen
