@@ -14,6 +14,16 @@ def test_a_cut_gaussian_equals_scipys(fraction, low, high):
     assert ours == pytest.approx(stats.truncnorm(low, high, 2, 0.5).ppf(fraction), abs=1e-8)
 
 
+@given(st.floats(1e-6, 1 - 1e-6), st.floats(-30, -0.1), st.floats(0.1, 30))
+def test_students_priors_equal_scipys(fraction, low, high):
+    below, above = stats.t.cdf([low, high], 2)
+    t = stats.t.ppf(below + fraction * (above - below), 2)
+    linear = bacon.StudentT(2, 0.5, 2 + 0.5 * low, 2 + 0.5 * high)
+    assert linear.quantile(fraction) == pytest.approx(2 + 0.5 * t, abs=1e-6)
+    logarithmic = bacon.LogStudentT(100, 0.5, 10**linear.low, 10**linear.high)
+    assert np.log10(logarithmic.quantile(fraction)) == pytest.approx(2 + 0.5 * t, abs=1e-6)
+
+
 def test_a_file_changes_priors_physics_and_grids(tmp_path):
     (tmp_path / "my.toml").write_text(
         """
@@ -91,7 +101,7 @@ def test_priors_on_stand_ins(tmp_path, caplog):
         ("[priors]\nomega_m = 0.143", "'omega_m' is not 'Omega_m'"),
         ("[priors]\nS8 = 0.8\nA_s = 2e-9", "both set A_s"),
         ("[priors]\nA_s = { low = 1.5e-9, high = 2e-9 }", "use --prescription hmcode,halofit,"),
-        ("[priors]\nomega_c = 0.2", "prior of Omega_m spans"),
+        ("[priors]\nomega_c = 0.2", "priors of omega_c, Omega_b, h, Omega_m spans"),
         ("redshifts = [1", "not TOML"),
         pytest.param("k = " + "[" * 3000 + "]" * 3000, "nested too deeply", id="deep"),
         pytest.param("[priors]\nh = " + "9" * 400, "prior of h: Number out of range", id="large"),

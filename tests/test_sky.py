@@ -113,7 +113,7 @@ def test_a_zoom_keeps_volumes(seed):
 
 def test_an_interrupted_fit_of_real_data_resumes(tmp_path):
     (tmp_path / "few.toml").write_text(
-        "[priors]\nm_nu = 0.06\nn_s = 0.96\nS8 = 0.8\nomega_b = 0.0223"
+        "[priors]\nm_nu = 0.06\nn_s = 0.96\nA_s = 2.1e-9\nomega_b = 0.0223"
     )
     arguments = "fit --data desi-dr2 --classes lcdm --config few.toml --json"
     process = start(arguments, cwd=tmp_path)

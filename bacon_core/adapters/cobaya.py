@@ -84,8 +84,7 @@ class BaCoN(BoltzmannBase):
             self._pipeline = Pipeline.create(settings, [self.prescription], [self._class])
         except BaconError as error:
             raise LoggedError(self.log, "%s", error) from error
-        priors = self._pipeline.priors(self._class)
-        self._centres = {name: prior.centre for name, prior in priors.items()}
+        self._centres = self._pipeline.central_values(self._class)
         self._z = np.zeros(1)
         self._reported: set[str] = set()
         self._rng = np.random.default_rng(0)

@@ -57,7 +57,7 @@ def command(files: tuple[str, ...], as_json: bool, out: str | None, **arguments:
     """Compare theories by their Bayesian evidence.
 
     Give one spectrum, as one file or one per redshift; or give --data, whose defaults are --priors
-    survey, --prescription hmcode and --feedback hmcode. An interrupted fit resumes.
+    standard, --prescription hmcode and --feedback hmcode. An interrupted fit resumes.
     """
     folder = Path(out) if out else _new_folder(_stem(files, arguments["data"]))
     with storage.claimed(folder, is_new=not out) if folder else nullcontext():

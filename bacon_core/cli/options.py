@@ -28,7 +28,10 @@ one_prescription = click.option(
     "--prescription", metavar="P", help="One of the dataset's.", show_default="its first"
 )
 priors = click.option(
-    "--priors", metavar="SET", help="broad, planck, paper or survey.", show_default="broad"
+    "--priors",
+    metavar="SET",
+    help="broad, planck, paper, standard or survey.",
+    show_default="broad; standard with --data",
 )
 config = click.option("--config", metavar="FILE", help="TOML file of priors, grids and physics.")
 exact = click.option(

@@ -14,6 +14,7 @@ import numpy as np
 from bacon_core import registry, storage, toml_files
 from bacon_core.data.downloads import fetch
 from bacon_core.errors import BaconError, unknown_name
+from bacon_core.prediction.spectrum import planck_lcdm
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Parameters
 from bacon_core.theory.observables import DataVector, NamedData, SpectrumObservable
@@ -45,6 +46,15 @@ class SkyData:
     @property
     def needs_spectra(self) -> bool:
         return any(isinstance(data.observable, SpectrumObservable) for data in self.sets.values())
+
+    @cached_property
+    def tables_needed(self) -> frozenset[str]:
+        """Which of the tables "linear" and "recombination" its observables use for LCDM."""
+        prediction = planck_lcdm()
+        for name, data in self.sets.items():
+            if not isinstance(data.observable, SpectrumObservable):
+                data.observable(prediction, self.nuisance_of(name, {}))
+        return prediction.tables_used | ({"linear"} if self.needs_spectra else set())
 
     @property
     def notes(self) -> tuple[str, ...]:

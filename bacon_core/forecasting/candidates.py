@@ -4,18 +4,15 @@ from functools import cached_property
 
 import attrs
 import numpy as np
-from scipy.optimize import brentq
 from scipy.stats import qmc
 
 from bacon_core.errors import BaconError, UnphysicalError
 from bacon_core.forecasting.experiments import Experiment, Signal
 from bacon_core.forecasting.linearised import Linearised, Templates
+from bacon_core.prediction.fiducial import EDGE, fraction_below
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
 from bacon_core.theory.priors import Fixed, Prior
-
-EDGE = 1e-9
-"""Fractions of a prior stay this far from 0 and 1."""
 
 _POINTS_PER_BOX = (1, 24, 128, 256)  # For 0, 1, 2 and more parameters.
 _SHRINKING = 3.0
@@ -52,7 +49,7 @@ class OwnParameters:
         limit = self.model_class.lcdm_limit or {}
         priors = [self.priors[name] for name in self.free]
         values = [limit.get(name, self.priors[name].centre) for name in self.free]
-        return np.array(list(map(_fraction_below, priors, values)))
+        return np.array(list(map(fraction_below, priors, values)))
 
     def values(self, point: Array) -> dict[str, float]:
         """The class's own parameters at a `point`."""
@@ -81,12 +78,6 @@ class OwnParameters:
         if not self.free:
             return np.zeros((count, 0))
         return qmc.Halton(len(self.free), rng=rng).random(count)
-
-
-def _fraction_below(prior: Prior, value: float) -> float:
-    if not prior.quantile(EDGE) < value < prior.quantile(1 - EDGE):
-        return float(value > prior.quantile(0.5))
-    return brentq(lambda fraction: prior.quantile(fraction) - value, EDGE, 1 - EDGE)
 
 
 @attrs.frozen(kw_only=True, eq=False)

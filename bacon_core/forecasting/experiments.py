@@ -14,16 +14,12 @@ from bacon_core.errors import OutOfRangeError, SolverError, UnphysicalError
 from bacon_core.likelihood.sky.best_fit import NO_THEORY
 from bacon_core.likelihood.sky.setup import SkySetup
 from bacon_core.likelihood.spectrum_setup import SpectrumSetup
+from bacon_core.prediction.fiducial import fiducial_values
 from bacon_core.prediction.pipeline import Pipeline
-from bacon_core.prediction.spectrum import planck_lcdm, predict
-from bacon_core.settings import Settings
+from bacon_core.prediction.spectrum import planck_lcdm
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass, Parameters
-from bacon_core.theory.cosmology import parameters_of
-from bacon_core.theory.prior_sets import WIDE_PRIOR_SET
 from bacon_core.theory.priors import Prior
-
-_EDGE = 1e-4
 
 
 @attrs.frozen(eq=False)
@@ -82,20 +78,6 @@ class Experiment:
         except UnphysicalError:
             return False
         return True
-
-
-def fiducial_values(pipeline: Pipeline, priors: Mapping[str, Prior]) -> dict[str, float]:
-    """The medians of the `priors`. The surveys' are so wide that Planck's values replace them."""
-    values = {name: prior.quantile(0.5) for name, prior in priors.items()}
-    if pipeline.prior_set != WIDE_PRIOR_SET:
-        return values
-    planck = predict("lcdm", config=Settings(prior_set="planck", feedback="none"))
-    known = {**attrs.asdict(planck.cosmology), **parameters_of(planck.cosmology)}
-    known |= {"sigma8": planck.sigma8, "S8": planck.S8}
-    for name, prior in priors.items():
-        if prior.quantile(_EDGE) < known.get(name, np.nan) < prior.quantile(1 - _EDGE):
-            values[name] = known[name]
-    return values
 
 
 def typical_data(layout: AnyLayout) -> Data:

@@ -10,11 +10,12 @@ from bacon_core.data.data import Data
 from bacon_core.data.sky_data import DataSets, load_sky_data
 from bacon_core.data.survey import SurveyLike, get_survey
 from bacon_core.errors import BaconError, require_whole
-from bacon_core.forecasting.experiments import fiducial_values, typical_data
+from bacon_core.forecasting.experiments import typical_data
 from bacon_core.likelihood.sky.model import BOOST_MODES
 from bacon_core.likelihood.sky.setup import SkySetup, one_prescription, set_up
 from bacon_core.likelihood.spectrum_setup import Prescriptions, SpectrumSetup
 from bacon_core.prediction.draws import blamed_on, describe_values, generator
+from bacon_core.prediction.fiducial import fiducial_values
 from bacon_core.prediction.parameters import by_known_names, with_changes
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.theory_error.log_spectra import LogSpectra

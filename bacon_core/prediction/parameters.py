@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from bacon_core.errors import BaconError, unknown_name
+from bacon_core.errors import BaconError, UnphysicalError, unknown_name
 from bacon_core.theory.components import Parameters
 from bacon_core.theory.cosmology import (
     COSMOLOGICAL_PARAMETERS,
@@ -90,4 +90,10 @@ def cosmology_of(values: Parameters) -> Cosmology:
         if "omega_c" in values:
             omega_nu = values["m_nu"] / NEUTRINO_MASS_PER_OMEGA
             shared["Omega_m"] = shared["Omega_b"] + (values["omega_c"] + omega_nu) / h_squared
+        # The user gave neither of these, so a large one is no mistake of units.
+        for name, given in (("Omega_b", "omega_b"), ("Omega_m", "omega_c")):
+            if given in values and shared[name] > 1:
+                raise UnphysicalError(
+                    f"{name} = {shared[name]:g} follows from {given} and h, and must be at most 1."
+                )
     return Cosmology(**shared)

@@ -19,7 +19,7 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Feedback, ModelClass, Parameters, Prescription
 from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, require_usual_unit
 from bacon_core.theory.grids import DATASET_K
-from bacon_core.theory.prior_sets import DEFAULT_PRIOR_SET, PRIOR_SETS, WIDE_PRIOR_SET
+from bacon_core.theory.prior_sets import DEFAULT_PRIOR_SET, PRIOR_SETS, WIDE_PRIOR_SETS
 from bacon_core.theory.priors import Fixed, Prior
 
 log = logging.getLogger("bacon")
@@ -158,8 +158,10 @@ class Pipeline:
             if shared := set(priors) & set(owner.priors):
                 raise PluginError(f"'{owner.name}' reuses the parameter name {min(shared)}.")
             priors.update(owner.priors)
-            if self.prior_set == WIDE_PRIOR_SET:
+            if self.prior_set in WIDE_PRIOR_SETS:
                 priors.update(owner.wide_priors)
+        if self.prior_set == "paper":
+            priors.update(model_class.paper_priors)
         changes = dict(self.settings.priors)
         if not self.settings.neutrinos:
             changes["m_nu"] = Fixed(0)
@@ -167,6 +169,16 @@ class Pipeline:
             if f"{model_class.name}.{name}" in changes:
                 changes[name] = changes[f"{model_class.name}.{name}"]
         return with_changes(priors, changes)
+
+    def central_values(self, model_class: ModelClass) -> dict[str, float]:
+        """The value that each parameter of `model_class` takes if a user leaves it out.
+
+        It is the centre of its prior. The class's own parameters take the centres of the set
+        "paper" whatever the set is, so a class with a strength that is left out stays LCDM.
+        """
+        paper = attrs.evolve(self, settings=attrs.evolve(self.settings, prior_set="paper"))
+        own = {name: paper.priors(model_class)[name] for name in model_class.priors}
+        return {name: prior.centre for name, prior in (self.priors(model_class) | own).items()}
 
     def predict(
         self,

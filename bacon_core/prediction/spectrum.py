@@ -79,7 +79,7 @@ def predict(
     if len(pipeline.feedbacks) > 1:
         raise BaconError("One spectrum takes one feedback model; choose it with --feedback.")
 
-    centres = {name: prior.centre for name, prior in pipeline.priors(chosen).items()}
+    centres = pipeline.central_values(chosen)
     known = [*COSMOLOGICAL_PARAMETERS, *centres]
     given = by_known_names(f"parameter of {chosen.name}", parameters, known)
     for name, value in given.items():

@@ -65,8 +65,11 @@ class ModelClass:
     Attributes:
         name: Up to 40 lower-case letters, digits, "-" and "_".
         description: One line, for `bacon plugins`.
-        priors: The class's own parameters, and the prior of each.
-        wide_priors: Those that replace them in the set "survey", for data that say less.
+        priors: The class's own parameters, and the prior of each. They should cover the values
+            that the theory's simulations use.
+        wide_priors: The priors that replace those in the sets "standard" and "survey". They should
+            reach well beyond the best published measurement.
+        paper_priors: The priors that replace those in the set "paper", if BaCoN-II had the class.
         sampler: `(priors, fractions) -> values`, for joint priors. It turns one uniform number
             per parameter into values.
         lcdm_limit: The values at which the class is LCDM, if there are any.
@@ -90,6 +93,7 @@ class ModelClass:
     description: str = ""
     priors: Mapping[str, Prior] = attrs.field(factory=dict, validator=_valid_priors)
     wide_priors: Mapping[str, Prior] = attrs.field(factory=dict, validator=_valid_priors)
+    paper_priors: Mapping[str, Prior] = attrs.field(factory=dict, validator=_valid_priors)
     sampler: Sampler = sample_independently
     lcdm_limit: Parameters | None = None
     theory: Callable[..., Theory] | None = None
@@ -109,10 +113,11 @@ class ModelClass:
                 f"Class '{self.name}' needs an lcdm_limit: its own linear or reaction code is "
                 "used as a ratio to that same code's LCDM."
             )
-        if strangers := {*(self.lcdm_limit or {}), *self.wide_priors} - set(self.priors):
+        named = {*(self.lcdm_limit or {}), *self.wide_priors, *self.paper_priors}
+        if unknown := named - set(self.priors):
             raise PluginError(
-                f"The lcdm_limit or wide_priors of '{self.name}' sets "
-                f"{', '.join(sorted(strangers))}, for which it has no prior."
+                f"The lcdm_limit, wide_priors or paper_priors of '{self.name}' sets "
+                f"{', '.join(sorted(unknown))}, for which it has no prior."
             )
         if not callable(self.boost_error) and not 0 <= self.boost_error < np.inf:
             raise PluginError(
@@ -160,7 +165,7 @@ class Feedback:
         name: Up to 40 lower-case letters, digits, "-" and "_".
         description: One line, for `bacon plugins`.
         priors: Its parameters, and the prior of each.
-        wide_priors: Those that replace them in the set "survey".
+        wide_priors: The priors that replace those in the sets "standard" and "survey".
         factor: `(linear, parameters, k) -> S[z, k]`, for a `LinearSpectrum` and k in h/Mpc.
         uses_cosmology: False if `factor` reads only the redshifts of `linear`. Fits then call it
             directly, and are faster.

@@ -28,7 +28,7 @@ S8_PIVOT = 0.3
 
 COSMOLOGICAL_PARAMETERS = tuple(PAPER_PRIORS)
 
-RANGED_PARAMETERS = (*COSMOLOGICAL_PARAMETERS, "omega_b", "omega_c")
+RANGED_PARAMETERS = (*COSMOLOGICAL_PARAMETERS, "omega_b", "omega_c", "baryon_fraction")
 
 STAND_INS = {"omega_b": "Omega_b", "omega_c": "Omega_m", "sigma8": "A_s", "S8": "A_s"}
 """Other ways to give a parameter: each name, and the parameter that it determines."""
@@ -102,6 +102,11 @@ class Cosmology:
     def omega_c(self) -> float:
         """The physical density of cold dark matter."""
         return (self.Omega_cb - self.Omega_b) * self.h**2
+
+    @property
+    def baryon_fraction(self) -> float:
+        """Omega_b/Omega_cb, which sets the strength of the acoustic peaks."""
+        return self.Omega_b / self.Omega_cb
 
     def matter_fraction(self, a: Array) -> Array:
         """Omega_m(a) in LCDM, at the scale factors `a`."""

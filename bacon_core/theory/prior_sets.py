@@ -1,6 +1,6 @@
 """Named priors on the parameters that every class shares."""
 
-from bacon_core.theory.priors import Normal, Prior, Uniform
+from bacon_core.theory.priors import Fixed, LogUniform, Normal, Prior, Uniform
 
 _NEUTRINO_MASS = Normal(0.06, 0.06, low=0.0)
 
@@ -44,13 +44,26 @@ SURVEY_PRIORS: dict[str, Prior] = {
     "S8": Uniform(0.1, 1.3),
     "m_nu": Uniform(0.055, 0.6),
 }
-WIDE_PRIOR_SET = "survey"
-"""With this set, classes and feedback models take their `wide_priors`."""
+
+# These are flat in the same parameters as those of Planck 2018 (arXiv:1807.06209) and DESI
+# (arXiv:2503.14738), and fix the same neutrino mass. Their limits keep within the linear table.
+STANDARD_PRIORS: dict[str, Prior] = {
+    "omega_c": Uniform(0.03, 0.7),
+    "omega_b": Uniform(0.015, 0.03),
+    "h": Uniform(0.5, 1.0),
+    "n_s": Uniform(0.8, 1.2),
+    "A_s": LogUniform(2e-10, 2e-8),
+    "m_nu": Fixed(0.06),
+}
 
 PRIOR_SETS = {
     "broad": BROAD_PRIORS,
     "planck": PLANCK_PRIORS,
     "paper": PAPER_PRIORS,
-    WIDE_PRIOR_SET: SURVEY_PRIORS,
+    "standard": STANDARD_PRIORS,
+    "survey": SURVEY_PRIORS,
 }
 DEFAULT_PRIOR_SET = "broad"
+DEFAULT_SKY_PRIOR_SET = "standard"
+WIDE_PRIOR_SETS = ("standard", "survey")
+"""With these sets, classes and feedback models take their `wide_priors`."""

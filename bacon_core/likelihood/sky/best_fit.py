@@ -128,7 +128,7 @@ def zoom_on_best_fit(model: SkyModel, names: list[str]) -> Zoom | None:
     misfit = _Misfit(model, names)
     free = model.coordinates.free
     own = [index for index, name in enumerate(free) if name in model.model_class.priors]
-    ends = [misfit.descend(np.full(len(free), 0.5), 1e-4)]
+    ends = [misfit.descend(ndtr(model.start), 1e-4)]
     if own:
         for fractions in qmc.Halton(len(own), rng=0).random(_STARTS_PER_PARAMETER * len(own)):
             start = ends[0].copy()

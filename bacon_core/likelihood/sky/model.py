@@ -6,11 +6,13 @@ from functools import cached_property
 import attrs
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.special import ndtri
 
 from bacon_core.data.sky_data import SkyData
 from bacon_core.errors import SolverError, UnservedError
 from bacon_core.likelihood.coordinates import Coordinates
 from bacon_core.prediction.draws import blamed_on
+from bacon_core.prediction.fiducial import fiducial_values, fraction_below
 from bacon_core.prediction.nonlinear import SpectrumFactors
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.prediction import Prediction
@@ -27,6 +29,8 @@ BOOST_MODES = 8
 _HOPELESS_CHI2 = 300.0
 # It is given this in place of the spectra's chi2, so that it ranks below every other.
 _UNSEEN_CHI2 = 1e6
+# A search starts at least this share of a prior away from its limits.
+_NEAREST_START = 0.02
 
 
 @attrs.frozen(eq=False)
@@ -83,6 +87,17 @@ class SkyModel:
     def coordinates(self) -> Coordinates:
         priors = {**self.pipeline.priors(self.model_class), **self.nuisance_priors}
         return Coordinates(self.model_class, priors)
+
+    @cached_property
+    def start(self) -> Array:
+        """The point from which searches start: Planck's cosmology, and the class's LCDM limit.
+
+        The middle of a wide prior may be no universe at all.
+        """
+        priors = self.coordinates.priors
+        values = fiducial_values(self.pipeline, priors) | dict(self.model_class.lcdm_limit or {})
+        fractions = [fraction_below(priors[name], values[name]) for name in self.coordinates.free]
+        return ndtri(np.clip(fractions, _NEAREST_START, 1 - _NEAREST_START))
 
     @cached_property
     def _boost_modes(self) -> dict[str, Array]:

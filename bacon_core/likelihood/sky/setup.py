@@ -7,28 +7,29 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.special import ndtri
 
 from bacon_core import registry
 from bacon_core.builtin import LCDM
 from bacon_core.data.sky_data import SkyData
 from bacon_core.datasets.job import Job
-from bacon_core.errors import BaconError, OutOfRangeError, UnphysicalError, UnservedError
+from bacon_core.errors import BaconError, UnservedError
 from bacon_core.likelihood.sky.best_fit import NO_THEORY, best_point
 from bacon_core.likelihood.sky.model import Noise, SkyModel
 from bacon_core.likelihood.sky.scale_cuts import with_harmless_scales
-from bacon_core.prediction.prior_ranges import pipeline_for_priors
+from bacon_core.prediction.fiducial import fiducial_values
+from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.prior_ranges import PriorSpans
+from bacon_core.prediction.served import refusal_over_prior, served_classes
 from bacon_core.settings import Settings, describe_priors
-from bacon_core.theory.components import ModelClass, Prescription
+from bacon_core.theory.components import ModelClass, Parameters, Prescription
 from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
-from bacon_core.theory.prior_sets import WIDE_PRIOR_SET
+from bacon_core.theory.prior_sets import DEFAULT_SKY_PRIOR_SET
 from bacon_core.theory.priors import Prior
 
 log = logging.getLogger("bacon")
 
 PRESCRIPTION = "hmcode"
 FEEDBACK = "hmcode"
-_TRIAL_POINTS = 16
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -59,9 +60,9 @@ class SkySetup:
         for name in self.job.classes:
             model = self.model(name)
             probes[name] = []
-            for offset in (-0.3, 0.2):
+            for offset in (-0.03, 0.02):
                 with suppress(*NO_THEORY):
-                    values = model.coordinates.values(np.full(len(model.coordinates.free), offset))
+                    values = model.coordinates.values(model.start + offset)
                     chi2 = model.residual(model.predict(values), values).chi2
                     probes[name].append(float(f"{chi2:.5g}"))
         return probes
@@ -106,7 +107,7 @@ def set_up(
     seed: int,
     leave_out_unserved: bool,
 ) -> SkySetup:
-    """Apply the surveys' defaults, and refuse whatever would fail later.
+    """Apply the defaults for survey data, and refuse whatever would fail later.
 
     Args:
         data: The data sets.
@@ -124,10 +125,16 @@ def set_up(
             f"{fixed[0]} is marginalised analytically. To change its prior, describe the data set "
             "in a TOML file of your own."
         )
-    settings = attrs.evolve(settings, priors=priors, prior_set=settings.prior_set or WIDE_PRIOR_SET)
+    prior_set = settings.prior_set or DEFAULT_SKY_PRIOR_SET
+    settings = attrs.evolve(settings, priors=priors, prior_set=prior_set)
     if not data.needs_spectra:
         settings = attrs.evolve(settings, feedback=())
-    pipeline = pipeline_for_priors(settings, [prescription], classes, FEEDBACK)
+    pipeline = Pipeline.create(settings, [prescription], classes, FEEDBACK)
+    spans = PriorSpans.of(pipeline)
+    if "linear" in data.tables_needed:
+        spans.require_spectra(pipeline)
+    if "recombination" in data.tables_needed:
+        spans.require_sound_horizon()
     if len(pipeline.feedbacks) > 1:
         raise BaconError("A fit takes one feedback model; choose it with --feedback.")
     if leave_out_unserved and data.needs_spectra:
@@ -146,33 +153,23 @@ def set_up(
         noise={name: Noise.of(one.covariance) for name, one in data.sets.items()},
         error_scale=error_size / DEFAULT_THEORY_ERROR,
     )
-    served = []
-    for item in classes:
-        refusal = _refusal(setup.model(item))
-        if refusal is None:
-            served.append(item)
-        elif leave_out_unserved:
-            log.warning("Leaving out %s: %s", item.name, refusal)
-        else:
-            raise refusal
+    served = served_classes(classes, lambda item: _refusal(setup.model(item)), leave_out_unserved)
     return attrs.evolve(setup, job=Job.create(pipeline, served, seed))
 
 
 def _refusal(model: SkyModel) -> UnservedError | None:
-    """Why the data cannot serve a class, if that is so over most of its prior."""
-    fractions = np.random.default_rng(0).random((_TRIAL_POINTS, len(model.coordinates.free)))
-    refusals = []
-    served = 0
-    for point in ndtri(fractions):
-        try:
-            values = model.coordinates.values(point)
-            model.theory(model.predict(values), values)
-            served += 1
-        except UnservedError as error:
-            refusals.append(error)
-        except (UnphysicalError, OutOfRangeError):
-            continue
-    return refusals[0] if len(refusals) > served else None
+    """Why the data cannot be computed for a class, if that is so over most of its prior.
+
+    The shared parameters stay at Planck's values, since most of a wide prior is no universe at all.
+    """
+    own = {name: model.coordinates.priors[name] for name in model.model_class.priors}
+    shared = fiducial_values(model.pipeline, model.coordinates.priors)
+
+    def compute(values: Parameters) -> None:
+        point = {**shared, **values}
+        model.theory(model.predict(point), point)
+
+    return refusal_over_prior(model.model_class, own, compute)
 
 
 def with_marginalised_nuisance(setup: SkySetup) -> SkySetup:
@@ -185,7 +182,7 @@ def with_marginalised_nuisance(setup: SkySetup) -> SkySetup:
     if not any(one.observable.marginalised for one in data.sets.values()):
         return setup
     model = setup.model(LCDM)
-    values = model.coordinates.values(best_point(model, np.zeros(len(model.coordinates.free))))
+    values = model.coordinates.values(best_point(model, model.start))
     prediction = model.predict(values)
     noise = {}
     for name, one in data.sets.items():

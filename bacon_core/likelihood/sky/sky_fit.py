@@ -16,16 +16,16 @@ from bacon_core.likelihood.sky.best_fit import NO_THEORY, best_point, zoom_on_be
 from bacon_core.likelihood.sky.model import SkyModel
 from bacon_core.likelihood.sky.setup import SkySetup
 from bacon_core.likelihood.summary import DERIVED, NEGLIGIBLE_WEIGHT, describe_samples
+from bacon_core.prediction.convergence import require_converged
 from bacon_core.prediction.draws import generator
-from bacon_core.prediction.prediction import Prediction
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.components import Parameters
 from bacon_core.theory.cosmology import S8_PIVOT
 
 log = logging.getLogger("bacon")
 
 _VIABILITY_DRAWS = 1024
 _POSTERIOR_CHECKS = 100
+_NO_EXTRAS = np.zeros(2)
 
 
 def ln_viable_share(model: SkyModel, rng: np.random.Generator) -> float:
@@ -50,10 +50,15 @@ def ln_viable_share(model: SkyModel, rng: np.random.Generator) -> float:
     return float(np.log(viable / _VIABILITY_DRAWS))
 
 
-def _derived(prediction: Prediction, values: Parameters) -> list[float]:
-    """The `DERIVED` parameters. An S8 that is among the `values` needs no spectrum."""
+def _derived(model: SkyModel, point: Array) -> list[float]:
+    """The `DERIVED` parameters at a `point`. Without a linear spectrum, sigma8 and S8 are NaN."""
+    values = model.coordinates.values(point)
+    prediction = model.predict(values)
     Omega_m = prediction.cosmology.Omega_m
-    S8 = values.get("S8") or prediction.S8
+    try:
+        S8 = values.get("S8") or prediction.S8
+    except NO_THEORY:
+        S8 = np.nan
     return [S8 / (Omega_m / S8_PIVOT) ** 0.5, S8, Omega_m]
 
 
@@ -74,12 +79,11 @@ def sample_posterior(
         try:
             values = model.coordinates.values(point)
             prediction = model.predict(values)
-            derived = _derived(prediction, values)
             if only:
-                return model.residual(prediction, values, only).ln_likelihood, np.log(derived)
-            return model.ln_likelihood(prediction, values), np.log(derived)
+                return model.residual(prediction, values, only).ln_likelihood, _NO_EXTRAS
+            return model.ln_likelihood(prediction, values), _NO_EXTRAS
         except NO_THEORY:
-            return -np.inf, np.zeros(len(DERIVED))
+            return -np.inf, _NO_EXTRAS
 
     name = model.model_class.name
     dimensions = len(model.coordinates.free)
@@ -114,9 +118,11 @@ def _summarise(model: SkyModel, found: NestedSamples, ln_viable: float) -> Class
     points = found.points[kept]
     weights = softmax(found.ln_weights[kept])
 
-    values = coordinates.values(best_point(model, found.points[found.ln_likelihood.argmax()]))
+    best = best_point(model, found.points[found.ln_likelihood.argmax()])
+    values = coordinates.values(best)
     prediction = model.predict(values)
-    derived = _derived(prediction, values)
+    require_converged(prediction, with_growth="linear" in model.data.tables_needed)
+    derived = dict(zip(DERIVED, _derived(model, best), strict=True))
     theory, changes = zip(*model.theory(prediction, values).values(), strict=True)
     chi2 = model.residual(prediction, values).chi2
     # A direction costs a degree of freedom as far as the data, and not its prior, decide it.
@@ -128,14 +134,13 @@ def _summarise(model: SkyModel, found: NestedSamples, ln_viable: float) -> Class
     feedback_names = [
         n for n in coordinates.free if methods.feedback and n in methods.feedback.priors
     ]
-    described = describe_samples(
-        coordinates, points, weights, found.extras[kept], feedback_names, weights
-    )
+    ln_derived = np.log([_derived(model, point) for point in points])
+    described = describe_samples(coordinates, points, weights, ln_derived, feedback_names, weights)
     described["warnings"] += _failures_nearby(model, found)
     return ClassFit(
         log_evidence=found.ln_evidence - ln_viable,
         log_evidence_error=effective_size(weights) ** -0.5 if coordinates.free else 0.0,
-        best_fit=dict(zip(DERIVED, derived, strict=True)) | values,
+        best_fit={name: value for name, value in derived.items() if np.isfinite(value)} | values,
         baselines={methods.prescriptions[0].name: 1.0} if model.data.needs_spectra else {},
         baryons=float(methods.feedback is not None),
         chi2=chi2,

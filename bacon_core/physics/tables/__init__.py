@@ -1,5 +1,6 @@
 """Polynomial tables fitted to the exact codes. `tools/fit_tables.py` remakes the files here."""
 
+import math
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -14,6 +15,8 @@ from bacon_core.theory.components import Ranges
 from bacon_core.theory.cosmology import Cosmology
 
 _REDSHIFT_SPLINE_DEGREE = 5
+# A parameter that spans more than this factor is taken in its logarithm.
+_LOGARITHMIC_SPAN = 4
 
 
 @attrs.frozen(eq=False)
@@ -51,7 +54,7 @@ class PolynomialTable:
         return flat.reshape(components.shape[1:])
 
 
-@lru_cache(maxsize=8)  # Callers alternate between a few sets of redshifts, in both tables.
+@lru_cache(maxsize=8)  # Callers alternate between a few sets of redshifts, in several tables.
 def _at_redshifts(table: PolynomialTable, z: tuple[float, ...]) -> Array:
     """A table's components, interpolated in ln(1 + z)."""
     spline = make_interp_spline(
@@ -65,7 +68,7 @@ def load_table(name: str) -> PolynomialTable:
     """One of the tables that ship with the package.
 
     Args:
-        name: "linear", "linear-wide", "ee2" or "recombination".
+        name: "linear", "linear-wide", "linear-widest", "ee2" or "recombination".
     """
     with files(__name__).joinpath(f"{name}.npz").open("rb") as file, np.load(file) as stored:
         limits = map(tuple, stored["limits"].tolist())
@@ -87,21 +90,19 @@ def chebyshev_terms(cosmology: Cosmology, ranges: Ranges, powers: NDArray[np.int
         ranges: The range of each parameter, which is mapped to -1 <= u <= 1.
         powers: The degrees n, as [term, parameter].
     """
-    position = np.array(
-        [(getattr(cosmology, name) - low) / (high - low) for name, (low, high) in ranges.items()]
-    )
-    if "m_nu" in ranges:
-        # The free-streaming scale goes as the square root of the mass.
-        position[list(ranges).index("m_nu")] **= 0.5
-    if "omega_c" in ranges:
-        # It spans a factor of five, and the spectrum depends on its logarithm.
-        low, high = ranges["omega_c"]
-        position[list(ranges).index("omega_c")] = np.log(cosmology.omega_c / low) / np.log(
-            high / low
-        )
+    position = np.array([_position(n, getattr(cosmology, n), *ranges[n]) for n in ranges])
     degrees = np.arange(powers.max() + 1)[:, None]
-    polynomials = np.cos(degrees * np.arccos(2 * position - 1))
+    polynomials = np.cos(degrees * np.arccos(np.clip(2 * position - 1, -1, 1)))
     return np.prod(polynomials[powers, np.arange(len(position))], axis=1)
+
+
+def _position(name: str, value: float, low: float, high: float) -> float:
+    """Where a parameter lies in its range, from 0 to 1, in the variable of its polynomials."""
+    if name == "m_nu":  # The free-streaming scale goes as the square root of the mass.
+        return math.sqrt((value - low) / (high - low))
+    if 0 < _LOGARITHMIC_SPAN * low < high:
+        return math.log(value / low) / math.log(high / low)
+    return (value - low) / (high - low)
 
 
 def require_in_range(cosmology: Cosmology, ranges: Ranges, owner: str, advice: str) -> None:

@@ -1,0 +1,43 @@
+"""A typical universe within some priors, from which searches and forecasts start."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import attrs
+from scipy.optimize import brentq
+
+from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.spectrum import planck_lcdm
+from bacon_core.theory.cosmology import parameters_of
+from bacon_core.theory.prior_sets import WIDE_PRIOR_SETS
+from bacon_core.theory.priors import Prior
+
+EDGE = 1e-9
+"""Fractions of a prior stay this far from 0 and 1."""
+
+_WELL_INSIDE = 1e-4
+
+
+@cache
+def _planck_values() -> dict[str, float]:
+    planck = planck_lcdm()
+    known = {**attrs.asdict(planck.cosmology), **parameters_of(planck.cosmology)}
+    return known | {"sigma8": planck.sigma8, "S8": planck.S8}
+
+
+def fiducial_values(pipeline: Pipeline, priors: Mapping[str, Prior]) -> dict[str, float]:
+    """The medians of the `priors`, or Planck's values if the `pipeline` has a wide set of them."""
+    values = {name: prior.quantile(0.5) for name, prior in priors.items()}
+    if pipeline.prior_set in WIDE_PRIOR_SETS:
+        for name, value in _planck_values().items():
+            prior = priors.get(name)
+            if prior and prior.quantile(_WELL_INSIDE) < value < prior.quantile(1 - _WELL_INSIDE):
+                values[name] = value
+    return values
+
+
+def fraction_below(prior: Prior, value: float) -> float:
+    """The share of a `prior` that lies below a `value`: 0 or 1 if the value is outside it."""
+    if not prior.quantile(EDGE) < value < prior.quantile(1 - EDGE):
+        return float(value > prior.quantile(0.5))
+    return brentq(lambda fraction: prior.quantile(fraction) - value, EDGE, 1 - EDGE)
