@@ -6,9 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from bacon_core.likelihood.intervals import (
-    Limits,
-)
+from bacon_core.likelihood.intervals import Interval, Limits
 from bacon_core.likelihood.sampling import effective_size
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.symbols import symbol_of
@@ -25,9 +23,12 @@ class ClassFit:
         log_evidence: The natural logarithm. Only differences between classes matter.
         log_evidence_error: Its numerical error.
         probability: For equal prior odds among the fitted classes.
+        ln_B: The logarithm of the Bayes factor against LCDM; None if LCDM was not fitted.
+        delta_chi2: The chi2 less LCDM's, so a better fit is negative; None if LCDM was not fitted.
         best_fit: The peak of likelihood times prior, on the most probable baseline.
-        intervals: For each free parameter, sigma8 and S8, the shortest "68" and "95" intervals.
-            Those of the feedback's parameters hold if there is feedback.
+        intervals: The "68" and "95" credible intervals of each free parameter, sigma8, S8 and
+            Omega_m. The intervals of the feedback's parameters assume that there is feedback.
+        means: The "mean" and the "std" of the posterior of each of those parameters.
         baselines: The probability of each account of nonlinear LCDM.
         baryons: The probability that the spectrum has feedback.
         chi2: At the best fit, with the theory error in the covariance.
@@ -36,7 +37,7 @@ class ClassFit:
         fits: Whether that is at least 0.001.
         surrogate_error: The rms error of the surrogate's ln L, on fresh exact spectra; 0 if none.
         sampler: "quick" or "nautilus".
-        mostly_prior: The parameters that the data hardly constrain.
+        mostly_prior: The parameters that the data have not measured.
         warnings: The parameters whose posterior presses on its prior's edge, or sits in its tail.
         own_parameters: The names of the class's own free parameters.
         feedback_parameters: Those of the feedback model's.
@@ -53,8 +54,11 @@ class ClassFit:
     log_evidence: float
     log_evidence_error: float
     probability: float = 1.0
+    ln_B: float | None = None
+    delta_chi2: float | None = None
     best_fit: dict[str, float]
-    intervals: dict[str, dict[str, tuple[float, float]]]
+    intervals: dict[str, dict[str, Interval]]
+    means: dict[str, dict[str, float]]
     baselines: dict[str, float]
     baryons: float
     chi2: float

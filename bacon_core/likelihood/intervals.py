@@ -1,18 +1,19 @@
-"""What the samples say of each parameter, and whether its prior is in the way."""
+"""Credible intervals of one parameter, and whether the data have measured it at all."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtri
 
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Prior
 
 Limits = tuple[float | None, float | None]
+Interval = tuple[float, float]
+Ends = tuple[bool, bool]
 
-_LIGHTEST_M_NU = 0.06  # eV
-# A posterior presses on a limit if half of it lies in this share of the prior beside that limit.
-_EDGE = 0.15
-# It sits in a tail if half of it lies in this share of the prior: beyond 2 sigma.
-_TAIL = 0.023
+LEVELS = (68, 95)
+
+_BINS = 10
+_STARTS = 41
 
 
 def limits_of(prior: Prior, values: Array) -> Limits:
@@ -25,74 +26,80 @@ def limits_of(prior: Prior, values: Array) -> Limits:
     )
 
 
-def shortest_interval(
-    values: Array, weights: Array, level: float, limits: Limits
-) -> tuple[float, float]:
-    """The shortest range that holds a share of the posterior. One that nears a limit reaches it.
+def _cumulative(values: Array, weights: Array) -> tuple[Array, Array]:
+    """The sorted values, and the share of the weight that lies below each."""
+    order = np.argsort(values)
+    return values[order], (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+
+
+def allowed_ends(fractions: Array, weights: Array, level: int) -> Ends:
+    """Whether the data allow the lower end of a parameter's prior, and the upper end.
+
+    In fractions of the prior, the posterior's density is the marginal likelihood. An end is allowed
+    if the likelihood there is above exp(-z^2/2) of its peak, where z is 1 for a level of 68% and
+    1.96 for 95%. GetDist chooses between one-sided and two-sided limits by a similar rule.
+
+    Args:
+        fractions: The share of the prior that lies below each sample.
+        weights: The samples' weights.
+        level: The credible level, in per cent.
+    """
+    ordered, below = _cumulative(fractions, weights)
+    low, high = np.interp([0.005, 0.995], below, ordered)
+    width = (high - low) / _BINS
+
+    def shares(starts: Array | list[float]) -> Array:
+        """The posterior's weight in bins that begin at these fractions."""
+        edges = np.add.outer([0, width], starts)
+        return np.diff(np.interp(edges, ordered, below, 0, 1), axis=0)[0]
+
+    peak = shares(np.linspace(low, high - width, _STARTS)).max()
+    # The two bins beside each end are extrapolated to that end.
+    at_ends = 1.5 * shares([0, 1 - width]) - 0.5 * shares([width, 1 - 2 * width])
+    lower, upper = at_ends > peak * np.exp(-(ndtri(0.5 + level / 200) ** 2) / 2)
+    return bool(lower), bool(upper)
+
+
+def central_intervals(values: Array, weights: Array) -> dict[str, Interval]:
+    """The interval with equal tails at each of the `LEVELS`, for an unmeasured parameter.
+
+    The shortest interval of a flat posterior could cling to either end, and pass for a limit.
+    """
+    ordered, below = _cumulative(values, weights)
+    ends = {n: np.interp([0.5 - n / 200, 0.5 + n / 200], below, ordered) for n in LEVELS}
+    return {str(level): (float(low), float(high)) for level, (low, high) in ends.items()}
+
+
+def credible_intervals(
+    values: Array, weights: Array, limits: Limits = (None, None), fractions: Array | None = None
+) -> dict[str, Interval]:
+    """The interval at each of the `LEVELS`. Each lies inside that of the next level.
+
+    An interval is one-sided, and starts at a limit of the prior, if the data allow that end of the
+    prior and not the other. Otherwise it is the shortest that holds its share of the posterior.
 
     Args:
         values: Samples of one parameter.
         weights: Their weights.
-        level: The share, such as 0.68.
         limits: The ends of the prior, where it has any.
+        fractions: The share of the prior below each sample, if the parameter has a prior.
     """
-    order = np.argsort(values)
-    cumulative = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
-    starts = np.linspace(0, 1 - level, 41)
-    low = np.interp(starts, cumulative, values[order])
-    high = np.interp(starts + level, cumulative, values[order])
-    low[0] = low[0] if limits[0] is None else limits[0]
-    high[-1] = high[-1] if limits[1] is None else limits[1]
-    # Sampling noise must not detach an interval from a limit at which the posterior peaks.
-    favour = np.ones(len(starts))
-    favour[[0, -1]] = [1 if limit is None else 0.98 for limit in limits]
-    best = np.argmin((high - low) * favour)
-    return float(low[best]), float(high[best])
-
-
-def mostly_prior(coordinate: Array, weights: Array) -> bool:
-    """Whether the data left a parameter over half of its prior's variance.
-
-    Args:
-        coordinate: Its samples, in the coordinate that makes its prior a unit Gaussian.
-        weights: Their weights, which sum to 1.
-    """
-    mean = weights @ coordinate
-    return bool(abs(mean) < 0.7 and weights @ (coordinate - mean) ** 2 > 0.5)
-
-
-def prior_warning(
-    name: str,
-    coordinate: Array,
-    weights: Array,
-    limits: Limits,
-    interval: tuple[float, float],
-    lcdm_value: float | None,
-) -> str | None:
-    """Words for a posterior that presses on an edge of its prior, or sits in its tail.
-
-    Args:
-        name: The parameter.
-        coordinate: Its samples, in the coordinate that makes its prior a unit Gaussian.
-        weights: Their weights, which sum to 1.
-        limits: The ends of its prior, where it has any.
-        interval: Its 95% interval.
-        lcdm_value: Its value at the class's LCDM limit, if it has one.
-    """
-    below = ndtr(coordinate)
-    for side, beyond, limit, end in zip(
-        ("lower", "upper"), (below, 1 - below), limits, interval, strict=True
-    ):
-        # A mass or a strength cannot pass zero, so a posterior there is only an upper limit.
-        if limit is not None and limit in (0, lcdm_value):
-            continue
-        # Nor can the neutrinos be lighter than their oscillations allow.
-        if (name, side) == ("m_nu", "lower") and limit is not None and limit <= _LIGHTEST_M_NU:
-            continue
-        if limit == end and weights @ (beyond < _EDGE) > 0.5:
-            return f"{name} presses on the {side} edge of its prior, {limit:g}."
-        if limit is None and weights @ (beyond < _TAIL) > 0.5:
-            return f"{name} sits in the {side} tail of its prior."
-        if limit is not None and weights @ (beyond < _TAIL) > 0.5:
-            return f"{name} sits beside the {side} edge of its prior, {limit:g}."
-    return None
+    ordered, below = _cumulative(values, weights)
+    intervals = {}
+    first, last = 0.0, 1.0  # The part of the posterior within which the interval must lie.
+    for level in sorted(LEVELS, reverse=True):
+        share = level / 100
+        ends = (False, False) if fractions is None else allowed_ends(fractions, weights, level)
+        starts = np.linspace(first, last - share, _STARTS)
+        low, high = np.interp([starts, starts + share], below, ordered)
+        if ends == (True, False) and limits[0] is not None and first == 0:
+            best = 0
+            low[best] = limits[0]
+        elif ends == (False, True) and limits[1] is not None and np.isclose(last, 1):
+            best = -1
+            high[best] = limits[1]
+        else:
+            best = int(np.argmin(high - low))
+        intervals[str(level)] = (float(low[best]), float(high[best]))
+        first, last = starts[best], starts[best] + share
+    return dict(reversed(intervals.items()))

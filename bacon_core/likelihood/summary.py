@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from bacon_core.likelihood.coordinates import Coordinates
-from bacon_core.likelihood.intervals import (
-    limits_of,
-    mostly_prior,
-    prior_warning,
-    shortest_interval,
-)
+from bacon_core.likelihood.intervals import central_intervals, credible_intervals, limits_of
+from bacon_core.likelihood.prior_influence import mostly_prior, prior_warning
 from bacon_core.theory.arrays import Array
 
-LEVELS = (68, 95)
 DERIVED = ("sigma8", "S8", "Omega_m")
 """Every fit reports these, whichever parameters it samples."""
 
@@ -33,10 +29,10 @@ def describe_samples(
     """The fields of a `ClassFit` that follow from its samples.
 
     Args:
-        coordinates: Those of the points.
-        points: As [point, coordinate].
+        coordinates: The coordinates of the points.
+        points: The samples, as [point, coordinate].
         weights: Their weights, which sum to 1.
-        ln_derived: ln of the `DERIVED` parameters at each.
+        ln_derived: ln of the `DERIVED` parameters at each. One that is NaN anywhere is left out.
         feedback_names: The free parameters of the feedback model.
         feedback_weights: The weights given that there is feedback, by which those are judged.
     """
@@ -44,27 +40,34 @@ def describe_samples(
     columns = coordinates.columns(points)
     limits = {name: limits_of(coordinates.priors[name], columns[name]) for name in columns}
     for name, ln_values in zip(DERIVED, ln_derived.T, strict=True):
-        columns.setdefault(name, np.exp(ln_values))
-        limits.setdefault(name, (None, None))
+        if name not in columns and np.isfinite(ln_values).all():
+            columns[name] = np.exp(ln_values)
+            limits[name] = (None, None)
+    varying = {n: column for n, column in columns.items() if np.ptp(column) > 1e-9 * abs(column[0])}
+    fractions = dict(zip(coordinates.free, ndtr(points.T), strict=True))
+    counted = {name: feedback_weights if name in feedback_names else weights for name in columns}
+    unmeasured = mostly_prior(varying, fractions, counted)
 
     intervals = {}
+    means = {}
     for name, column in columns.items():
-        counted = feedback_weights if name in feedback_names else weights
-        intervals[name] = {
-            str(level): shortest_interval(column, counted, level / 100, limits[name])
-            for level in LEVELS
-        }
+        own = counted[name]
+        if name in unmeasured:
+            intervals[name] = central_intervals(column, own)
+        else:
+            intervals[name] = credible_intervals(column, own, limits[name], fractions.get(name))
+        mean = float(own @ column)
+        means[name] = {"mean": mean, "std": float(np.sqrt(own @ (column - mean) ** 2))}
 
-    free = dict(zip(coordinates.free, points.T, strict=True))
     lcdm_limit = model_class.lcdm_limit or {}
     warnings = (
-        prior_warning(name, x, weights, limits[name], intervals[name]["95"], lcdm_limit.get(name))
-        for name, x in free.items()
+        prior_warning(name, below, weights, limits[name], lcdm_limit.get(name))
+        for name, below in fractions.items()
     )
-    varying = {n: column for n, column in columns.items() if np.ptp(column) > 1e-9 * abs(column[0])}
     return {
         "intervals": intervals,
-        "mostly_prior": [name for name, x in free.items() if mostly_prior(x, weights)],
+        "means": means,
+        "mostly_prior": unmeasured,
         "warnings": [warning for warning in warnings if warning],
         "own_parameters": tuple(name for name in model_class.priors if name in varying),
         "feedback_parameters": tuple(feedback_names),
