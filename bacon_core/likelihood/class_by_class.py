@@ -13,6 +13,7 @@ from scipy.special import softmax
 from tqdm.auto import tqdm
 
 from bacon_core import storage
+from bacon_core.builtin import LCDM
 from bacon_core.datasets.job import Job
 from bacon_core.errors import BaconError
 from bacon_core.likelihood.class_fit import ClassFit
@@ -98,10 +99,16 @@ def _as_they_finish(
         pool.shutdown(kill_workers=True)
 
 
-def with_probabilities(fits: Mapping[str, ClassFit]) -> dict[str, ClassFit]:
-    """The `fits`, each with its share of the evidence."""
+def compared(fits: Mapping[str, ClassFit]) -> dict[str, ClassFit]:
+    """The `fits`, each with its share of the evidence, and its ln B and Delta chi2 against LCDM."""
     odds = softmax([result.log_evidence for result in fits.values()]).tolist()
+    lcdm = fits.get(LCDM.name)
     return {
-        name: attrs.evolve(result, probability=probability)
+        name: attrs.evolve(
+            result,
+            probability=probability,
+            ln_B=result.log_evidence - lcdm.log_evidence if lcdm else None,
+            delta_chi2=result.chi2 - lcdm.chi2 if lcdm else None,
+        )
         for (name, result), probability in zip(fits.items(), odds, strict=True)
     }

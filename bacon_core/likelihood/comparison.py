@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from bacon_core import storage
+from bacon_core.builtin import LCDM
 from bacon_core.data.data import Data
 from bacon_core.data.diagnosis import Misfit
 from bacon_core.data.sky_data import SkyData
@@ -20,8 +21,15 @@ from bacon_core.likelihood.measurement import Measurement
 from bacon_core.storage import CHECKPOINTS, StrPath
 from bacon_core.tables import aligned, made_by
 
-# A class or a baseline less probable than this is not worth a remark.
+# A baseline less probable than this is not worth a remark.
 _NOTABLE = 0.1
+_JEFFREYS_SCALE = {"strong": 5.0, "moderate": 2.5, "weak": 1.0}
+INCONCLUSIVE = "inconclusive"
+
+
+def strength_of(ln_B: float) -> str:
+    """The word for a Bayes factor on the Jeffreys scale (Trotta 2008, arXiv:0803.4089, table 1)."""
+    return next((word for word, least in _JEFFREYS_SCALE.items() if ln_B >= least), INCONCLUSIVE)
 
 
 @contextmanager
@@ -77,18 +85,40 @@ class Comparison:
 
     @property
     def favoured(self) -> str | None:
-        """The class of highest evidence among those that fit; None if none does."""
+        """The class of highest evidence among those that fit; None if none does.
+
+        Its lead may be too small to mean anything, so read `strength` too.
+        """
         return next((name for name in self.ranking if self.classes[name].fits), None)
 
     @property
+    def strength(self) -> str | None:
+        """How clearly the favoured class leads the next: inconclusive, weak, moderate or strong.
+
+        It is None if only one class was fitted, or if none fits.
+        """
+        runner_up = self._runner_up
+        return strength_of(self._lead_over(runner_up)) if runner_up else None
+
+    @property
+    def _runner_up(self) -> str | None:
+        others = (name for name in self.ranking if name != self.favoured)
+        return next(others, None) if self.favoured else None
+
+    def _lead_over(self, other: str) -> float:
+        """ln B of the favoured class against an `other`."""
+        assert self.favoured
+        return self.classes[self.favoured].log_evidence - self.classes[other].log_evidence
+
+    @property
     def warnings(self) -> list[str]:
-        """Where the priors constrain a class that is in the running."""
-        return [
-            f"{name}: {warning}"
-            for name in self.ranking
-            for warning in self.classes[name].warnings
-            if name == self.favoured or self.classes[name].probability >= _NOTABLE
-        ]
+        """Where a prior limits a class. A class that loses has its warnings in one entry."""
+        leader = self.favoured or self.ranking[0]
+        warnings = [f"{leader}: {warning}" for warning in self.classes[leader].warnings]
+        for name in self.ranking:
+            if name != leader and (own := self.classes[name].warnings):
+                warnings.append(f"{name}: {' '.join(own)} That may be why this class loses.")
+        return warnings
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -97,6 +127,7 @@ class Comparison:
             "notes": list(self.data.notes),
             "free_amplitude": bool(self.measurement and self.measurement.free_amplitude),
             "favoured": self.favoured,
+            "strength": self.strength,
             "misfit": self.misfit,
             "warnings": self.warnings,
             "classes": {name: result.to_json() for name, result in self.classes.items()},
@@ -104,32 +135,61 @@ class Comparison:
         }
 
     def __str__(self) -> str:
-        rows = [["class", "probability", "ln evidence", "chi2 / bins", "p-value"]]
-        for name in self.ranking:
-            result = self.classes[name]
-            evidence = f"{result.log_evidence:.2f} +- {result.log_evidence_error:.2f}"
-            quality = [f"{result.chi2:.1f} / {result.bins}", f"{result.p_value:.2g}"]
-            rows.append([name, f"{result.probability:.3f}", evidence, *quality])
-        if self.favoured is None:
-            verdict = f"no class fits, so the probabilities mean nothing. {self.misfit}"
-            return f"{self.file}: {verdict}\n{aligned(rows)}\nMade by {made_by()}"
-        verdict = f"{self.file}: the evidence favours {self.favoured}"
-        parts = [f"{verdict}\n{aligned(rows)}", self._parameters()]
-        parts += [self._baselines(self.favoured)] if self.measurement else []
+        parts = [f"{self.file}: {self._verdict()}\n{self._evidences()}"]
+        if self.favoured:
+            parts.append(self._parameters())
+            parts += [self._baselines(self.favoured)] if self.measurement else []
         return "\n\n".join(parts) + f"\nMade by {made_by()}"
 
+    def _verdict(self) -> str:
+        leader, runner_up = self.favoured, self._runner_up
+        if leader is None:
+            return f"no class fits, so the probabilities mean nothing. {self.misfit}"
+        if runner_up is None:
+            return f"{leader} fits. No other class was fitted, so there is nothing to compare."
+        ln_B = f"ln B = {self._lead_over(runner_up):.2f}"
+        if self.strength == INCONCLUSIVE:
+            verdict = f"inconclusive. The data do not tell {leader} from {runner_up} ({ln_B})."
+        elif self.strength == "weak":
+            verdict = f"{leader} leads {runner_up}, but the evidence is weak ({ln_B})."
+        else:
+            verdict = f"the evidence favours {leader} over {runner_up} ({ln_B}, {self.strength})."
+        if LCDM.name in self.classes.keys() - {leader, runner_up}:
+            lead = self._lead_over(LCDM.name)
+            verdict += f" Against lcdm, {leader} has ln B = {lead:.2f} ({strength_of(lead)})."
+        return verdict
+
+    def _evidences(self) -> str:
+        against_lcdm = ["ln B", "Delta chi2"] if LCDM.name in self.classes else []
+        rows = [["class", "probability", *against_lcdm, "ln evidence", "chi2 / bins", "p-value"]]
+        for name in self.ranking:
+            result = self.classes[name]
+            rows.append(
+                [
+                    name,
+                    f"{result.probability:.3f}",
+                    *([f"{result.ln_B:z.2f}", f"{result.delta_chi2:z.1f}"] if against_lcdm else []),
+                    f"{result.log_evidence:.2f} +- {result.log_evidence_error:.2f}",
+                    f"{result.chi2:.1f} / {result.bins}",
+                    f"{result.p_value:.2g}",
+                ]
+            )
+        return aligned(rows)
+
     def _parameters(self) -> str:
-        """The favoured class's parameters, and each other class's own."""
-        rows = [["parameter", "best fit", "68% interval", "95% interval", ""]]
+        """The leading class's parameters, and each other class's own."""
+        rows = [["parameter", "best fit", "68% interval", "95% interval"]]
         for name in self.ranking:
             result = self.classes[name]
             shown = list(result.samples if name == self.favoured else result.own_parameters)
             if result.baryons < 0.5:
                 shown = [key for key in shown if key not in result.feedback_parameters]
             for key in shown if result.sampled else ():
-                spans = (f"{low:.4g} to {high:.4g}" for low, high in result.intervals[key].values())
-                remark = "mostly prior" if key in result.mostly_prior else ""
-                rows.append([f"{name}: {key}", f"{result.best_fit[key]:.4g}", *spans, remark])
+                spans = [f"{low:.4g} to {high:.4g}" for low, high in result.intervals[key].values()]
+                cells = [f"{result.best_fit[key]:.4g}", *spans]
+                if key in result.mostly_prior:  # Its numbers would pass for a measurement.
+                    cells = ["", "", "mostly prior"]
+                rows.append([f"{name}: {key}", *cells])
         return aligned(rows)
 
     def _baselines(self, name: str) -> str:

@@ -20,12 +20,7 @@ from bacon_core.datasets.build import MAX_JOBS, Classes
 from bacon_core.datasets.job import Job
 from bacon_core.errors import BaconError, require_whole, unknown_name
 from bacon_core.likelihood import spectrum_fit
-from bacon_core.likelihood.class_by_class import (
-    checkpoints_in,
-    for_each_class,
-    record_of,
-    with_probabilities,
-)
+from bacon_core.likelihood.class_by_class import checkpoints_in, compared, for_each_class, record_of
 from bacon_core.likelihood.comparison import Comparison
 from bacon_core.likelihood.sky import sky_fit
 from bacon_core.likelihood.sky.setup import one_prescription, set_up, with_marginalised_nuisance
@@ -46,9 +41,13 @@ SAMPLERS = ("auto", "quick", "nautilus")
 
 @attrs.frozen
 class _Request:
-    """What a fit needs whatever its data. `progress` is the folder for checkpoints."""
+    """What a fit needs whatever its data. `progress` is the folder for checkpoints.
+
+    With `leave_out_unserved`, a class for which the data cannot be computed is not an error.
+    """
 
     classes: list[ModelClass]
+    leave_out_unserved: bool
     settings: Settings
     sampler: str
     seed: int
@@ -80,8 +79,8 @@ def fit(
 ) -> Comparison:
     """Fit every parametric class to a spectrum or to the sky, and compare their evidences.
 
-    With `data`, the defaults are the surveys' own: the priors "survey", the prescription and the
-    feedback "hmcode", and of the theory error only the boost's.
+    With `data`, the defaults are the priors "standard", the prescription and the feedback
+    "hmcode", and of the theory error only the boost's.
 
     Args:
         files: One spectrum: a file, one file per redshift, a `Spectrum`, or `Data`.
@@ -95,8 +94,8 @@ def fit(
         prescription: The formulas for nonlinear LCDM that the spectrum may be built on. By default
             the evidence is summed over all that are installed; with no theory error, it is ee2's.
         feedback: A model of baryonic feedback, or "none". By default it is "flexible".
-        priors: The named priors of the cosmology: "broad", the default, "planck", "paper" or
-            "survey".
+        priors: The named set of priors: "broad", "planck", "paper", "standard" or "survey". The
+            default is "broad" for a spectrum.
         config: `Settings`, or a TOML file of them. The data supply the grids.
         exact: Slow codes to use in place of the fast stages, such as camb. A fit then takes hours.
         sampler: For a spectrum: "quick", "nautilus", or "auto" for nautilus where the quick method
@@ -120,9 +119,8 @@ def fit(
     if {"camb", "class", "react"} & set(settings.exact):
         log.warning("A class needs hundreds of spectra or more, so exact codes take hours.")
     progress = checkpoints or out
-    request = _Request(
-        chosen, settings, sampler, int(seed), jobs, None if progress is None else Path(progress)
-    )
+    folder = None if progress is None else Path(progress)
+    request = _Request(chosen, classes is None, settings, sampler, int(seed), jobs, folder)
 
     with nullcontext() if out is None else storage.claimed(Path(out)):
         if data is not None:
@@ -138,7 +136,7 @@ def fit(
                     "Options for a spectrum, such as --survey or --box, do not go with --data."
                 )
             size = resolve_theory_error(theory_error, DEFAULT_THEORY_ERROR).size
-            comparison = _on_the_sky(request, data, prescription, size, classes is None)
+            comparison = _on_the_sky(request, data, prescription, size)
         else:
             assert files is not None
             spectrum, size = _spectrum(
@@ -176,26 +174,28 @@ def _on_a_spectrum(
     free_amplitude: bool,
 ) -> Comparison:
     setup = SpectrumSetup.create(
-        data, request.classes, request.settings, prescription, error, free_amplitude
+        data,
+        request.classes,
+        request.settings,
+        prescription,
+        error,
+        free_amplitude,
+        request.leave_out_unserved,
     )
     data = setup.data
     measurement = setup.measurement
-    job = Job.create(setup.pipeline, request.classes, request.seed)
+    job = Job.create(setup.pipeline, setup.classes, request.seed)
     record = record_of(job, data.layout.to_json(), error.to_json())
     seen = [storage.checksum({"values": data.values}), free_amplitude]
     probes = {name: [seen, record["versions"][f"class {name}"]] for name in job.classes}
     task = partial(spectrum_fit.fit_class, job, measurement, request.sampler)
     jobs = 1 if data.used.sum() > _MOST_BINS_FOR_WORKERS else request.jobs
     fits = for_each_class(task, checkpoints_in(request.progress, record, probes), jobs, "Fitting")
-    return Comparison(data, with_probabilities(fits), record, measurement)
+    return Comparison(data, compared(fits), record, measurement)
 
 
 def _on_the_sky(
-    request: _Request,
-    data: DataSets,
-    prescription: Prescriptions,
-    error_size: float,
-    leave_out_unserved: bool,
+    request: _Request, data: DataSets, prescription: Prescriptions, error_size: float
 ) -> Comparison:
     sky = load_sky_data(data)
     setup = set_up(
@@ -205,14 +205,14 @@ def _on_the_sky(
         one_prescription(prescription),
         error_size=error_size,
         seed=request.seed,
-        leave_out_unserved=leave_out_unserved,
+        leave_out_unserved=request.leave_out_unserved,
     )
     setup = with_marginalised_nuisance(setup)
     record = record_of(setup.job, setup.describe(), {"kind": "boost", "size": error_size})
     checkpoints = checkpoints_in(request.progress, record, setup.probes())
     task = partial(sky_fit.fit_class, setup, request.sampler)
     fits = for_each_class(task, checkpoints, request.jobs, "Fitting")
-    return Comparison(setup.data, with_probabilities(fits), record)
+    return Comparison(setup.data, compared(fits), record)
 
 
 def parametric_classes(classes: Classes) -> list[ModelClass]:
