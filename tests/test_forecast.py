@@ -52,7 +52,9 @@ def test_a_forecast_of_one_number_against_quadrature(monkeypatch):
     def evidence(value, up_to=0.2):
         return integrate.quad(likelihood, 0, up_to, args=value)[0] / 0.2
 
-    alarming = optimize.brentq(lambda d: likelihood(0, d) / evidence(d) - 0.3 / 0.7, 0, 0.06)
+    alarming = 0.01 * stats.norm.ppf(0.95)  # ln B rises with the value that is measured.
+    ln_B = np.log(evidence(alarming) / likelihood(0, alarming))
+    assert ours.threshold == pytest.approx(ln_B, abs=0.1)
     assert ours.detectable["x"] == pytest.approx(alarming + 0.01 * stats.norm.ppf(0.9), rel=0.03)
     limit = optimize.brentq(lambda x: evidence(0, x) / evidence(0) - 0.95, 0, 0.2)
     assert ours.expected_interval["x"] == pytest.approx((0, limit), rel=0.1)
@@ -78,10 +80,19 @@ def test_a_forecast_for_a_spectrum_agrees_with_fits_of_its_mocks(tmp_path):
     def is_detected(x, seed):
         mock = bacon.mock(rising, x=x, seed=seed, **options)
         fit = bacon.fit(mock, classes=["lcdm", rising], jobs=1, **options)
-        return fit.classes["lcdm"].probability < 0.3
+        return fit.classes["toy"].ln_B > forecast.classes["toy"].threshold
 
     assert sum(is_detected(x, seed) for seed in range(12)) >= 9
     assert sum(is_detected(x / 2, seed) for seed in range(12)) <= 8
+
+
+def test_distances_detect_dark_energy_and_no_modified_growth():
+    forecast = bacon.forecast("fr,dgp,mu-sigma,wcdm", data="desi-dr2")
+    classes = forecast.to_json()["classes"]
+    for name in ("fr", "dgp", "mu-sigma"):
+        assert set(classes[name]["detectable"].values()) == {None}
+    assert 0.05 < abs(classes["wcdm"]["detectable"]["w0"] + 1) < 0.5
+    assert forecast.outlook.false_alarms == pytest.approx(0.05, abs=0.04)
 
 
 def test_a_mock_comes_back_from_its_file(tmp_path):

@@ -21,7 +21,7 @@ from bacon_core.forecasting.experiments import Experiment, Signal
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Fixed
 
-_STEP = 0.05  # In standard deviations of a prior.
+_STEP = 0.01  # In standard deviations of a prior.
 # The data are compressed to the directions in which some theory moves by this many sigma.
 _FAINTEST = 0.02
 _MOST_DIRECTIONS = 150

@@ -1,6 +1,7 @@
 """What an experiment would detect, limit and confuse, from the evidences of many mocks."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -15,12 +16,15 @@ from bacon_core.prediction.draws import generator
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
 
-DETECTED_BELOW = 0.3
-"""A theory is detected if the probability of LCDM is below this."""
+FALSE_ALARMS = 0.05
+"""A class is detected if its ln B against LCDM is as high as in only this share of LCDM's mocks."""
 
 HOW_OFTEN = 0.9
+"""A value is detectable if its class is detected in this share of its mocks."""
 
 _MOCKS = 200
+_THRESHOLD_BATCHES = 5  # A threshold lies in a tail, so it takes this many times as many mocks.
+_ROUNDING = 1e-6  # A class that the data cannot see has ln B = 0 to within this.
 _EXAMPLES = 10
 _TRUTHS = 100
 _MOCKS_PER_TRUTH = 2
@@ -31,9 +35,10 @@ _HALVINGS = 9
 
 @attrs.frozen(kw_only=True)
 class ClassOutlook:
-    """The forecast for one class. All but `confusion` have an entry for each free parameter.
+    """The forecast for one class. All but `threshold` and `confusion` are by free parameter.
 
     Attributes:
+        threshold: The ln B against LCDM above which the class is detected; None for LCDM itself.
         detectable: The value nearest to LCDM that is detected; None if none in its prior is.
         either_side: That value below LCDM's, and above it.
         expected_interval: The median 95% interval if the universe is LCDM.
@@ -41,6 +46,7 @@ class ClassOutlook:
         scans: The values that were tried, each with the share of its mocks that were detected.
     """
 
+    threshold: float | None
     detectable: dict[str, float | None]
     either_side: dict[str, tuple[float | None, float | None]]
     expected_interval: dict[str, tuple[float, float]]
@@ -50,7 +56,10 @@ class ClassOutlook:
 
 @attrs.frozen(eq=False)
 class Outlook:
-    """The forecast for each of the `classes`, and the share of LCDM mocks with `false_alarms`."""
+    """The forecast for each of the `classes`.
+
+    `false_alarms` is the share of LCDM's mocks in which at least one of the classes is detected.
+    """
 
     classes: dict[str, ClassOutlook]
     false_alarms: float
@@ -86,22 +95,41 @@ class Trial:
             self.model.compressed(truth), _MOCKS, np.random.default_rng(self.seed)
         )
 
-    def probabilities(self, mocks: Array) -> dict[str, Array]:
-        """Of each class, for each of the `mocks`."""
-        terms = (one.ln_terms(mocks) for one in self.candidates.values())
-        ln_evidences = [np.logaddexp.reduce(own) for own in terms]
-        return dict(zip(self.candidates, softmax(ln_evidences, axis=0), strict=True))
+    @cached_property
+    def lcdm(self) -> Signal:
+        """The signal of the fiducial LCDM."""
+        signal = self.candidates[LCDM.name].own.signal(np.zeros(0))
+        assert signal is not None  # The experiment was linearised about it.
+        return signal
 
-    def detected(self, truth: Signal) -> float:
-        """The share of the mocks of a `truth` in which LCDM is improbable."""
-        return float(np.mean(self.probabilities(self.mocks(truth))[LCDM.name] < DETECTED_BELOW))
+    def ln_evidence(self, name: str, mocks: Array) -> Array:
+        """The evidence of the class of this `name` for each of the `mocks`, as its logarithm."""
+        return np.logaddexp.reduce(self.candidates[name].ln_terms(mocks))
+
+    def ln_B(self, name: str, mocks: Array) -> Array:
+        """ln B of the class of this `name` against LCDM, for each of the `mocks`."""
+        return self.ln_evidence(name, mocks) - self.ln_evidence(LCDM.name, mocks)
+
+    @cached_property
+    def thresholds(self) -> dict[str, float]:
+        """For each class but LCDM, the ln B that the share `FALSE_ALARMS` of LCDM's mocks pass."""
+        rng = generator(self.seed, LCDM.name, 3)
+        truth = self.model.compressed(self.lcdm)
+        batches = [self.model.mocks(truth, _MOCKS, rng) for _ in range(_THRESHOLD_BATCHES)]
+        return {
+            name: float(np.quantile([self.ln_B(name, one) for one in batches], 1 - FALSE_ALARMS))
+            for name in self.candidates
+            if name != LCDM.name
+        }
+
+    def detections(self, name: str, mocks: Array) -> Array:
+        """Whether the class of this `name` is detected in each of the `mocks`."""
+        return self.ln_B(name, mocks) > self.thresholds[name] + _ROUNDING
 
 
 def outlook_of(trial: Trial) -> Outlook:
     """The forecast of every class in a `trial`."""
-    lcdm = trial.candidates[LCDM.name].own.signal(np.zeros(0))
-    assert lcdm is not None  # It was linearised about.
-    lcdm_mocks = trial.mocks(lcdm)
+    lcdm_mocks = trial.mocks(trial.lcdm)
     classes = {}
     for name, candidate in tqdm(trial.candidates.items(), "Forecasting", unit=" classes"):
         own = candidate.own
@@ -109,13 +137,15 @@ def outlook_of(trial: Trial) -> Outlook:
         sides = {p: _either_side(trial, own, index, scans[p]) for index, p in enumerate(own.free)}
         at_origin = own.values(own.origin)
         classes[name] = ClassOutlook(
+            threshold=trial.thresholds.get(name),
             detectable={p: _nearest(found, at_origin[p]) for p, found in sides.items()},
             either_side=sides,
             expected_interval=_expected_intervals(candidate, lcdm_mocks),
             confusion=_confusion(trial, own),
             scans={parameter: sorted(tried) for parameter, tried in scans.items()},
         )
-    return Outlook(classes, trial.detected(lcdm))
+    alarms = [trial.detections(name, lcdm_mocks) for name in trial.thresholds]
+    return Outlook(classes, float(np.mean(np.any(alarms, axis=0))))
 
 
 def _nearest(values: Sequence[float | None], origin: float) -> float | None:
@@ -136,10 +166,11 @@ def _either_side(
         truth = own.signal(point_at(fraction))
         if truth is None:
             return None
-        tried.append((own.values(point_at(fraction))[name], trial.detected(truth)))
-        return tried[-1][1] >= HOW_OFTEN
+        share = float(np.mean(trial.detections(own.model_class.name, trial.mocks(truth))))
+        tried.append((own.values(point_at(fraction))[name], share))
+        return share >= HOW_OFTEN
 
-    def threshold(start: float, end: float) -> float | None:
+    def first_detected(start: float, end: float) -> float | None:
         near, far = _SCANNED
         if start == end or (outcome := is_detected(start + far * (end - start))) is False:
             return None
@@ -154,9 +185,11 @@ def _either_side(
         return None if found is None else own.values(point_at(start + found * (end - start)))[name]
 
     if own.leads_to_lcdm[index]:
-        return threshold(own.origin[index], 0), threshold(own.origin[index], 1)
+        return first_detected(own.origin[index], 0), first_detected(own.origin[index], 1)
     # No value of it gives LCDM, so the scan starts from the end at which the theory hides.
-    return (threshold(1, 0), None) if is_detected(1 - _SCANNED[1]) else (None, threshold(0, 1))
+    if is_detected(1 - _SCANNED[1]):
+        return first_detected(1, 0), None
+    return None, first_detected(0, 1)
 
 
 def _expected_intervals(candidate: Candidate, mocks: Array) -> dict[str, tuple[float, float]]:
@@ -181,5 +214,5 @@ def _confusion(trial: Trial, own: OwnParameters) -> dict[str, float]:
     truths = [own.signal(point) for point in own.spread(_TRUTHS, rng)]
     model = trial.model
     mocks = [model.mocks(model.compressed(one), _MOCKS_PER_TRUTH, rng) for one in truths if one]
-    leading = np.argmax(list(trial.probabilities(np.vstack(mocks)).values()), axis=0)
+    leading = np.argmax([trial.ln_evidence(n, np.vstack(mocks)) for n in trial.candidates], axis=0)
     return {name: float(np.mean(leading == row)) for row, name in enumerate(trial.candidates)}

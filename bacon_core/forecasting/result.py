@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from bacon_core.forecasting.outlook import DETECTED_BELOW, HOW_OFTEN, ClassOutlook, Outlook
+from bacon_core.forecasting.outlook import FALSE_ALARMS, HOW_OFTEN, ClassOutlook, Outlook
 from bacon_core.storage import StrPath
 from bacon_core.tables import aligned, made_by
 
@@ -64,10 +64,18 @@ class Forecast:
         confusion = [["true class", *self.classes]]
         for name, result in self.classes.items():
             confusion.append([name, *(f"{100 * share:.0f}" for share in result.confusion.values())])
+        thresholds = ", ".join(
+            f"{name} {result.threshold:z.1f}"
+            for name, result in self.classes.items()
+            if result.threshold is not None
+        )
         return (
-            f"Forecast for {self.name}. Detectable means p(lcdm) < {DETECTED_BELOW} in "
-            f"{HOW_OFTEN:.0%} of mocks; LCDM's own get that in {self.outlook.false_alarms:.0%}.\n"
+            f"Forecast for {self.name}. A value is detectable if, in {HOW_OFTEN:.0%} of its mocks, "
+            f"ln B against LCDM\npasses the threshold that {FALSE_ALARMS:.0%} of LCDM's own mocks "
+            "pass.\n"
             f"{aligned([row[: 1 + 2 * len(outlooks)] for row in rows])}\n\n"
+            f"The thresholds in ln B are: {thresholds}.\n"
+            f"In {self.outlook.false_alarms:.0%} of LCDM's mocks, at least one class passes.\n\n"
             f"The leading class, in per cent of draws from each prior\n{aligned(confusion)}\n"
             f"Made by {made_by()}"
         )
@@ -87,14 +95,19 @@ class Forecast:
         for index, (name, key) in enumerate(panels, 1):
             axis = bottom.add_subplot(rows, _COLUMNS, index, ylim=(-0.03, 1.03))
             axis.plot(*np.reshape(self.classes[name].scans[key], (-1, 2)).T, ".-")
+            if _spans_decades([value for value, _ in self.classes[name].scans[key]]):
+                axis.set_xscale("log")
+            else:
+                axis.locator_params("x", nbins=5)
             axis.axhline(HOW_OFTEN, color="0.6", ls=":")
-            axis.locator_params("x", nbins=5)
             axis.set_xlabel(f"{name}: {key}", parse_math=False)
-            axis.set_ylabel(
-                f"share with p(lcdm) < {DETECTED_BELOW}" if index % _COLUMNS == 1 else ""
-            )
+            axis.set_ylabel("share of mocks detected" if index % _COLUMNS == 1 else "")
         set_title(figure, f"Forecast for {self.name}")
         return save(figure, Path(path))
+
+
+def _spans_decades(values: list[float]) -> bool:
+    return 0 < 30 * min(values, default=0) < max(values)
 
 
 def _cells(result: ClassOutlook, parameter: str) -> list[str]:

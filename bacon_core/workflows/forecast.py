@@ -1,6 +1,5 @@
 """What a survey, or any data, would detect: with no training, and no measurement."""
 
-import logging
 from typing import Any
 
 import attrs
@@ -17,7 +16,7 @@ from bacon_core.datasets.build import Classes
 from bacon_core.datasets.job import Job
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.forecasting.experiments import Experiment, of_a_spectrum, of_the_sky, typical_data
-from bacon_core.forecasting.outlook import DETECTED_BELOW, Trial, outlook_of
+from bacon_core.forecasting.outlook import Trial, outlook_of
 from bacon_core.forecasting.result import Forecast
 from bacon_core.likelihood.class_by_class import record_of
 from bacon_core.likelihood.fit import parametric_classes
@@ -27,10 +26,6 @@ from bacon_core.prediction.theory_error.model import TheoryError, resolve_theory
 from bacon_core.settings import Config, resolve_settings
 from bacon_core.theory.components import Feedback, ModelClass
 from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
-
-log = logging.getLogger("bacon")
-
-_MANY_FALSE_ALARMS = 0.3
 
 
 def forecast(
@@ -57,7 +52,8 @@ def forecast(
         theory_error: As for `fit`.
         prescription: As for `fit`.
         feedback: As for `fit`.
-        priors: As for `fit`. The true cosmology is at their medians, or for "survey" is Planck's.
+        priors: As for `fit`. The true cosmology is at their medians. With "standard" and "survey",
+            it is Planck's.
         config: `Settings`, or a TOML file of them.
         seed: Fixes the mocks.
         file_options: What the files of `like` do not say for themselves.
@@ -74,7 +70,15 @@ def forecast(
             like = read_data(like, survey, file_options)
         layout = get_survey(survey) if like is None else like.layout
         error = resolve_theory_error(theory_error, layout.theory_error)
-        setup = SpectrumSetup.create(typical_data(layout), chosen, settings, prescription, error)
+        setup = SpectrumSetup.create(
+            typical_data(layout),
+            chosen,
+            settings,
+            prescription,
+            error,
+            leave_out_unserved=classes is None,
+        )
+        chosen = list(setup.classes)
         first = setup.pipeline.prescriptions[0]
         ideal = SpectrumSetup.create(setup.data, chosen, settings, first, TheoryError(size=0))
         experiments = [of_a_spectrum(setup), of_a_spectrum(ideal)]
@@ -107,12 +111,6 @@ def _forecast(
     """For the first of the `experiments`. A second is the same without theory error."""
     with threadpool_limits(1):
         outlook, *ideal = (outlook_of(Trial.of(one, classes, seed)) for one in experiments)
-    if outlook.false_alarms > _MANY_FALSE_ALARMS:
-        log.warning(
-            "So many of these classes can look like LCDM that p(lcdm) < %g in %.0f%% of its own "
-            "mocks, and a detection means little. Forecast fewer --classes.",
-            *(DETECTED_BELOW, 100 * outlook.false_alarms),
-        )
     return Forecast(
         name=experiments[0].name,
         outlook=outlook,
