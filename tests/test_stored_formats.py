@@ -1,4 +1,4 @@
-"""Format version 1 must open in every later release. Never regenerate these fixtures."""
+"""What a release stored must open in every later release. Never regenerate these fixtures."""
 
 import json
 import shutil
@@ -30,6 +30,19 @@ def test_a_build_resumes_with_its_own_priors_feedback_and_boost(tmp_path):
     expected = json.loads((STORED / "fr-dataset-grown.json").read_text())["power"]
     grown = bacon.load_dataset(folder, "halofit")
     np.testing.assert_allclose(grown.power.sum(axis=(1, 2)), expected, 1e-6)
+
+
+def test_a_build_of_format_2_keeps_the_default_priors_that_it_began_with(tmp_path):
+    """The expected values are from a build of four draws by the release that began this one."""
+    stored = STORED.with_name("format_2")
+    folder = shutil.copytree(stored / "dataset", tmp_path / "data")
+    options = {"classes": "lcdm,fr,wcdm", "size": 4, "jobs": 1, "out": folder}
+    grid = {"k": [0.1, 1, 2.4], "redshifts": [0.5]}
+    with pytest.raises(bacon.BaconError, match=r"fr\.priors\.fR0"):
+        bacon.build_dataset(config=bacon.Settings(priors={"fR0": 1e-5}, **grid), **options)
+    bacon.build_dataset(config=bacon.Settings(**grid), **options)
+    expected = json.loads((stored / "dataset-grown.json").read_text())["power"]
+    np.testing.assert_allclose(bacon.load_dataset(folder).power[:, 0], expected, 1e-5)
 
 
 def test_a_dataset_with_a_fifth_force_still_grows(tmp_path):

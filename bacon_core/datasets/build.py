@@ -12,10 +12,11 @@ from bacon_core import registry
 from bacon_core.datasets.dask_workers import DaskWorkers
 from bacon_core.datasets.job import Job
 from bacon_core.datasets.local_workers import LocalWorkers
-from bacon_core.datasets.resuming import stored_settings, with_stored_choices
+from bacon_core.datasets.resuming import stored_settings, with_former_priors, with_stored_choices
 from bacon_core.datasets.store import Store, arrays_of, probe, read_manifest
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.prediction.prior_ranges import pipeline_for_priors
+from bacon_core.prediction.served import classes_with_spectra
 from bacon_core.settings import Config, resolve_settings
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Feedback, ModelClass, Prescription
@@ -60,8 +61,8 @@ def build_dataset(
         prescription: The formulas for nonlinear LCDM; by default all that are installed.
         feedback: A feedback model, several of which each draw takes one, or "none". By default
             it is "flexible".
-        priors: The named priors of the cosmology: "broad", the default, "planck", "paper" or
-            "survey".
+        priors: The named set of priors: "broad", "planck", "paper", "standard" or "survey". The
+            default is "broad" for spectra.
         seed: With a class's name and a draw's index, it fixes that draw.
         jobs: Worker processes; by default one per core.
         out: The dataset's folder.
@@ -80,9 +81,10 @@ def build_dataset(
     chosen = registry.model_classes.select(classes)
     stored = stored_settings(Path(out))
     settings = resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors)
-    settings = with_stored_choices(settings, stored)
+    settings = with_former_priors(with_stored_choices(settings, stored), Path(out), chosen)
     prescription = stored.get("prescriptions") if prescription is None else prescription
     pipeline = pipeline_for_priors(settings, prescription, chosen)
+    chosen = classes_with_spectra(pipeline, chosen, leave_out_unserved=classes is None)
     job = Job.create(pipeline, chosen, int(seed))
     if stored:
         job = attrs.evolve(job, arrays=arrays_of(stored))

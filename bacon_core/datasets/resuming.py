@@ -7,9 +7,11 @@ from typing import Any
 import attrs
 
 from bacon_core.datasets.shards import first_intact, list_shards
-from bacon_core.datasets.store import read_manifest
+from bacon_core.datasets.store import DEFAULT_PRIORS, read_manifest
 from bacon_core.errors import BaconError, DamagedError
-from bacon_core.settings import Settings
+from bacon_core.settings import Settings, restore_priors
+from bacon_core.theory.components import ModelClass
+from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, STAND_INS
 
 # What to try for shards of format 1 whose manifest is lost.
 _FORMAT_1_DEFAULTS = {"prescriptions": ["ee2", "hmcode", "halofit"], "feedback": ["hmcode"]}
@@ -58,3 +60,30 @@ def with_stored_choices(settings: Settings, stored: Mapping[str, Any]) -> Settin
     }
     left_open = {key: value for key, value in choices.items() if getattr(settings, key) is None}
     return attrs.evolve(settings, **left_open)
+
+
+def with_former_priors(settings: Settings, folder: Path, classes: Iterable[ModelClass]) -> Settings:
+    """`settings`, with the stored priors of a build that began under other default priors.
+
+    Those of the feedback and of the `classes` are taken from the dataset in `folder`, unless the
+    `settings` give them. A later build must repeat its priors, so that it notices an edited plugin.
+    """
+    try:
+        manifest = read_manifest(folder)
+    except DamagedError:
+        return settings
+    if DEFAULT_PRIORS.items() <= manifest.items():
+        return settings
+    given = {name.lower() for name in settings.priors}
+    former = {
+        name: prior
+        for name, prior in restore_priors(manifest["settings"]["priors"]).items()
+        if name not in (*COSMOLOGICAL_PARAMETERS, *STAND_INS) and name.lower() not in given
+    }
+    for item in classes:
+        stored = manifest["classes"].get(item.name, {}).get("definition", {}).get("priors", {})
+        for name, prior in restore_priors(stored).items():
+            full_name = f"{item.name}.{name}"
+            if name in item.priors and given.isdisjoint({name.lower(), full_name.lower()}):
+                former[full_name] = prior
+    return attrs.evolve(settings, priors={**former, **settings.priors})

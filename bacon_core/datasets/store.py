@@ -24,6 +24,9 @@ ARRAYS = ("power", "boost", "boost_error", "feedback")
 
 FORMAT_1_ARRAYS = ("power", "boost")
 
+DEFAULT_PRIORS = {"default_priors": 2}
+"""A manifest has this if its dataset was begun with today's default priors. Others lack the key."""
+
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     """The manifest of the dataset in `folder`."""
@@ -87,7 +90,7 @@ class Store:
         except DamagedError:
             if not list_shards(self.folder):
                 storage.require_vacant(self.folder)
-            header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+            header = {"format": FORMAT, "format_version": FORMAT_VERSION, **DEFAULT_PRIORS}
             units = {"k": "h/Mpc", "power": "(Mpc/h)^3"}
             manifest = {**header, "units": units, "settings": self.settings, "classes": {}}
         self._require_own_shards(manifest)

@@ -35,11 +35,18 @@ from bacon_core.datasets.build import (
     build_dataset,
     fresh_size,
 )
-from bacon_core.datasets.resuming import require_no_more, stored_settings, with_stored_choices
+from bacon_core.datasets.resuming import (
+    require_no_more,
+    stored_settings,
+    with_former_priors,
+    with_stored_choices,
+)
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.extras import require_tensorflow
 from bacon_core.likelihood.fit import parametric_classes
 from bacon_core.likelihood.sky.setup import one_prescription, set_up
+from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.served import classes_with_spectra
 from bacon_core.registry import model_classes
 from bacon_core.settings import Config, Settings, resolve_settings
 from bacon_core.storage import StrPath
@@ -97,8 +104,8 @@ def run(
         out: The folder for the datasets `train` and `test`, the `model`, the report and figures.
         prescription: The formulas for nonlinear LCDM; by default all that are installed.
         feedback: A feedback model, several, or "none". By default it is "flexible".
-        priors: The named priors of the cosmology: "broad", the default, "planck", "paper" or
-            "survey".
+        priors: The named set of priors: "broad", "planck", "paper", "standard" or "survey". The
+            default is "broad" for spectra.
         network: "dense" or "cnn".
         survey: The bins and the noise: a `Survey`, its name, or a TOML file.
         like: Files or `Data`, whose bins and noise the model is for. Of several spectra the first
@@ -145,8 +152,11 @@ def run(
     observed = _layout(get_survey(survey), like, file_options or FileOptions())
     stored = stored_settings(folder / "train")
     settings = resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors)
-    settings = _covering(with_stored_choices(settings, stored), observed)
+    settings = with_former_priors(with_stored_choices(settings, stored), folder / "train", chosen)
+    settings = _covering(settings, observed)
     prescription = stored.get("prescriptions") if prescription is None else prescription
+    pipeline = Pipeline.create(settings, prescription, chosen)
+    chosen = classes_with_spectra(pipeline, chosen, leave_out_unserved=classes is None)
     layers_of(recipe.network, len(observed.k), len(chosen))
     if not (folder / "train").is_dir():
         storage.require_vacant(folder)
