@@ -63,9 +63,7 @@ class SetModes:
             fields={name: np.array(modes) for name, modes in fields.items()},
         )
 
-    def fits(
-        self, name: str, b_NG: float, k_max: float, k2_term: bool = False
-    ) -> list[OneFieldFit]:
+    def fits(self, name: str, b_NG: float, k_max: float, k2_term: bool) -> list[OneFieldFit]:
         """Of each box, for the tracer of this `name`. The rest is as for `fit_one_field`."""
         used = self.k < k_max
         return [
@@ -103,7 +101,10 @@ class Assessment:
         merit: N/b_NG^2 of the longest modes, in (Mpc/h)^3.
         merit_to_k_max: That of all the fitted modes.
         recovered: The mean f_NL for each true one.
-        slope: Of fitted against true f_NL, on shared seeds; None if all boxes are Gaussian.
+        slope: Fitted over true f_NL, between the lowest and the highest true value, on shared
+            seeds. It is None if all boxes are Gaussian.
+        slopes: Fitted over true f_NL, between 0 and each other true value. A term in f_NL^2 cancels
+            in `slope`, and shows here.
         pulls: The rms of (fitted - true)/error, over all the standard boxes.
         shifts: The change of f_NL under each other physics, on shared seeds.
         b_NG_ratios: b_NG under each other physics, over the standard one.
@@ -116,6 +117,7 @@ class Assessment:
     merit_to_k_max: tuple[float, float]
     recovered: dict[str, tuple[float, float]]
     slope: tuple[float, float] | None
+    slopes: dict[str, tuple[float, float]]
     pulls: float
     shifts: dict[str, tuple[float, float]]
     b_NG_ratios: dict[str, tuple[float, float]]
@@ -176,6 +178,11 @@ def assess(
         merit_to_k_max=gaussian.merit(name, b_NG, k_max),
         recovered={f"{one.f_NL:g}": _combined(fits[one]) for one in standard},
         slope=mean_and_error(change(highest, lowest) / span) if span else None,
+        slopes={
+            f"{one.f_NL:g}": mean_and_error(change(one, gaussian) / one.f_NL)
+            for one in standard
+            if one.f_NL
+        },
         pulls=float(np.sqrt(np.mean(np.square(pulls)))),
         shifts={
             one.physics: mean_and_error(change(one, gaussian))

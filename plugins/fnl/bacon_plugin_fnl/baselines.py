@@ -16,10 +16,6 @@ from bacon_plugin_fnl.suite import Box
 class Tracer(Protocol):
     """Anything that turns a box into local fields, as a `Model` does."""
 
-    @property
-    def is_of_haloes(self) -> bool:
-        """If so, its bias rises as k^2 even on the fitted scales, and fits must allow for that."""
-
     def fields(self, box: Box) -> Array:
         """[field, x, y, z]. That of sigma8 is the first."""
 
@@ -30,8 +26,6 @@ class LogVariance:
 
     It is the best of the simple local measures of sigma8.
     """
-
-    is_of_haloes = False
 
     def fields(self, box: Box) -> Array:
         """Its one field in a `box`."""
@@ -45,8 +39,6 @@ class HaloCounts:
     """The number of haloes of the `lightest` mass in Msun/h, or more, in each cell."""
 
     lightest: float
-
-    is_of_haloes = True
 
     def fields(self, box: Box) -> Array:
         """Its one field in a `box`."""

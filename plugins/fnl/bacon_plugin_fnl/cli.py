@@ -18,6 +18,11 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 seed = click.option("--seed", default=0, help="Seed of the random draws.")
 jobs = click.option("--jobs", type=int, help="Worker processes.", show_default="every core")
 k_max = click.option("--k-max", default=fitting.K_MAX, help="The highest k to fit, in h/Mpc.")
+k2_term = click.option(
+    "--k2-term/--no-k2-term",
+    default=True,
+    help="Fit a bias in k^2 too. Without it, feedback or the size of haloes can pass for f_NL.",
+)
 matter = click.option("--matter", metavar="FILE", help="A grid of the true matter.")
 haloes = click.option("--haloes", "--halos", metavar="PATH", help="A catalogue of haloes.")
 box = click.option("--box", type=float, metavar="L", help="Side of the periodic box, in Mpc/h.")
@@ -117,11 +122,7 @@ def apply(**arguments: Any) -> None:
 @box
 @redshift
 @k_max
-@click.option(
-    "--k2-term/--no-k2-term",
-    default=None,
-    help="Fit a bias in k^2 too, as is the default for a model on haloes with --matter.",
-)
+@k2_term
 @seed
 @click.option("--out", type=Path, metavar="DIR", help="A new folder for the figure and samples.")
 @as_json
@@ -141,6 +142,7 @@ def fit(assignments: tuple[str, ...], out: Path | None, as_json: bool, **argumen
 @click.argument("model")
 @click.argument("suites", metavar="SUITE...", nargs=-1, required=True)
 @k_max
+@k2_term
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the bias, noise and posterior.")
 @as_json
 def validate(model: str, plot: Path | None, as_json: bool, **arguments: Any) -> None:

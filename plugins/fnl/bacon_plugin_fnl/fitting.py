@@ -120,7 +120,7 @@ def fit(
     box: float | None = None,
     redshift: float | None = None,
     k_max: float = K_MAX,
-    k2_term: bool | None = None,
+    k2_term: bool = True,
     seed: int = 0,
     parameters: Mapping[str, float] | None = None,
 ) -> Fit:
@@ -137,8 +137,8 @@ def fit(
         box: The side in Mpc/h.
         redshift: That of the data.
         k_max: In h/Mpc.
-        k2_term: Whether to fit a bias in k^2 too. It needs the true matter, and with that is
-            the default for a model on haloes, whose f_NL would otherwise be biased.
+        k2_term: Whether to fit a bias in k^2 too. Without it the error is smaller, but feedback or
+            the size of haloes can pass for f_NL.
         seed: Fixes the sampler.
         parameters: Changes to the cosmology, which is the model's or else Quijote's.
     """
@@ -166,12 +166,8 @@ def fit(
     modes = np.array([band.modes(grid) for grid in grids])
     posterior: OneFieldFit | TwoFieldFit
     if matter is not None:
-        if k2_term is None:
-            k2_term = loaded is not None and loaded.is_of_haloes
         posterior = fit_one_field(modes[0], modes[1], band.k, data.universe, responses[0], k2_term)
-    elif k2_term:
-        raise bacon.BaconError("The k^2 term needs the true --matter.")
     else:
         b_NG_of_both = (responses[1], responses[0])
-        posterior = fit_two_fields(modes[::-1], band.k, data.universe, b_NG_of_both, seed)
+        posterior = fit_two_fields(modes[::-1], band.k, data.universe, b_NG_of_both, k2_term, seed)
     return Fit(posterior, modes, band.k, data.universe)

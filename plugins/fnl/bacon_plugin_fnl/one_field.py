@@ -70,7 +70,7 @@ def require_response(b_NG: float) -> None:
 
 
 def fit_one_field(
-    tracer: Array, matter: Array, k: Array, universe: Universe, b_NG: float, k2_term: bool = False
+    tracer: Array, matter: Array, k: Array, universe: Universe, b_NG: float, k2_term: bool = True
 ) -> OneFieldFit:
     """Fit the modes of a tracer to those of the matter.
 

@@ -1,11 +1,12 @@
 """f_NL from haloes alone (Kvasiuk, Münchmeyer & Smith 2024, arXiv:2410.01007).
 
 One field follows the matter, and one the local sigma8. With d the pair of them, and each with its
-own b = b_G + 2 b_NG f_NL/alpha,
+own b = b_G + b_2 k^2 + 2 b_NG f_NL/alpha,
 
     C = P_linear b b^T + N,        -ln L = Sum over modes of [ln det C + d^H C^-1 d].
 
-The priors are flat on f_NL, on both b_G, the first positive, and on the positive definite N.
+The priors are flat on f_NL, on both b_G and both b_2, and on the positive definite N. The first b_G
+must be positive.
 """
 
 from typing import Any
@@ -26,8 +27,10 @@ PARAMETERS = {
     "N_mm": "N_{mm}",
     "N_msigma": r"N_{m\sigma}",
     "N_sigmasigma": r"N_{\sigma\sigma}",
+    "b_2_m": "b_2^m",
+    "b_2_sigma": r"b_2^\sigma",
 }
-"""Their names, and their LaTeX."""
+"""Their names, and their LaTeX. A fit without the k^2 term lacks the last two."""
 
 _FEWEST_MODES = 40
 _WALKERS = 48
@@ -45,6 +48,11 @@ class TwoFieldFit:
     modes: int
 
     @property
+    def names(self) -> list[str]:
+        """The parameters that were fitted."""
+        return list(PARAMETERS)[: self.samples.shape[1]]
+
+    @property
     def f_NL(self) -> float:
         return float(self.samples[:, 0].mean())
 
@@ -58,12 +66,12 @@ class TwoFieldFit:
 
         chains.print_load_details = False  # It would print among our results.
         ranges = dict.fromkeys(("b_G_m", "N_mm", "N_sigmasigma"), (0, None))
-        names, labels = list(PARAMETERS), list(PARAMETERS.values())
-        return MCSamples(samples=self.samples, names=names, labels=labels, ranges=ranges)
+        labels = [PARAMETERS[name] for name in self.names]
+        return MCSamples(samples=self.samples, names=self.names, labels=labels, ranges=ranges)
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **dict(zip(PARAMETERS, self.samples.mean(axis=0).tolist(), strict=True)),
+            **dict(zip(self.names, self.samples.mean(axis=0).tolist(), strict=True)),
             "sigma_f_NL": self.sigma_f_NL,
             "b_NG": self.b_NG,
             "b_NG_f_NL": self.b_NG[1] * self.f_NL,
@@ -84,18 +92,20 @@ class TwoFieldFit:
 
 @attrs.frozen(eq=False)
 class _Shells:
-    """The modes of each wavenumber: their `count`, the `sums` of mm, m sigma and sigma sigma."""
+    """The modes of each `k`: their `count`, and the `sums` of mm, m sigma and sigma sigma."""
 
+    k: Array
     count: Array
     sums: Array
     power: Array
     response: Array  # 2 b_NG/alpha, as [field, shell].
 
     def ln_posterior(self, points: Array) -> Array:
-        f_NL, b_m, b_sigma, noise_m, noise_cross, noise_sigma = points.T[:, :, None]
+        f_NL, b_m, b_sigma, noise_m, noise_cross, noise_sigma, *b_2 = points.T[:, :, None]
+        b_2_m, b_2_sigma = b_2 or (0, 0)
         allowed = (b_m > 0) & (noise_m > 0) & (noise_m * noise_sigma > noise_cross**2)
-        bias_m = b_m + f_NL * self.response[0]
-        bias_sigma = b_sigma + f_NL * self.response[1]
+        bias_m = b_m + b_2_m * self.k**2 + f_NL * self.response[0]
+        bias_sigma = b_sigma + b_2_sigma * self.k**2 + f_NL * self.response[1]
         mm = self.power * bias_m**2 + noise_m
         cross = self.power * bias_m * bias_sigma + noise_cross
         ss = self.power * bias_sigma**2 + noise_sigma
@@ -104,21 +114,29 @@ class _Shells:
         ln_likelihood = -np.sum(self.count * np.log(determinant) + chi2, axis=1)
         return np.where(allowed[:, 0], ln_likelihood, -np.inf)
 
-    def start(self, rng: np.random.Generator) -> Array:
+    def start(self, rng: np.random.Generator, k2_term: bool) -> Array:
         """Walkers about a rough fit with f_NL = 0, in which a tenth of the first field is noise."""
         mm, cross, ss = self.sums.sum(axis=1) / self.count.sum()
         b_m = np.sqrt(0.9 * mm / np.average(self.power, weights=self.count))
         ratio = cross / mm
         noise_m = 0.1 * mm
         noise_sigma = ss - 0.9 * ratio * cross
-        centre = np.array([0, b_m, ratio * b_m, noise_m, ratio * noise_m, noise_sigma])
+        centre = [0, b_m, ratio * b_m, noise_m, ratio * noise_m, noise_sigma]
         own = ss - ratio * cross  # The second field's power that the first does not explain.
         scales = [1e3, b_m, b_m * np.sqrt(ss / mm), noise_m, np.sqrt(noise_m * own), own]
+        if k2_term:
+            centre += [0, 0]
+            scales += [scale / self.k.max() ** 2 for scale in scales[1:3]]
         return centre + 1e-4 * np.array(scales) * rng.standard_normal((_WALKERS, len(centre)))
 
 
 def fit_two_fields(
-    modes: Array, k: Array, universe: Universe, b_NG: tuple[float, float], seed: int = 0
+    modes: Array,
+    k: Array,
+    universe: Universe,
+    b_NG: tuple[float, float],
+    k2_term: bool = True,
+    seed: int = 0,
 ) -> TwoFieldFit:
     """Sample the posterior with emcee.
 
@@ -127,6 +145,7 @@ def fit_two_fields(
         k: Their wavenumbers in h/Mpc.
         universe: Gives alpha and the linear spectrum.
         b_NG: Each field's response to ln sigma8.
+        k2_term: Whether to fit each field's b_2, which is otherwise 0.
         seed: Fixes the sampler.
     """
     require_response(b_NG[1])
@@ -142,17 +161,17 @@ def fit_two_fields(
         raise bacon.BaconError("The two fields must differ by more than a factor.")
     shell_k, shell = np.unique(k.round(10), return_inverse=True)
     shells = _Shells(
+        shell_k,
         np.bincount(shell),
         np.array([np.bincount(shell, row) for row in products]),
         universe.power(shell_k),
         2 * np.array(b_NG)[:, None] / universe.alpha(shell_k),
     )
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
-    sampler = emcee.EnsembleSampler(
-        _WALKERS, len(PARAMETERS), shells.ln_posterior, moves=moves, vectorize=True
-    )
+    start = shells.start(np.random.default_rng(seed), k2_term)
+    sampler = emcee.EnsembleSampler(*start.shape, shells.ln_posterior, moves=moves, vectorize=True)
     generator = np.random.RandomState(seed).get_state()
-    state = emcee.State(shells.start(np.random.default_rng(seed)), random_state=generator)
+    state = emcee.State(start, random_state=generator)
     for _ in range(_MOST_ROUNDS):
         state = sampler.run_mcmc(state, _STEPS, skip_initial_state_check=True)
         kept = sampler.iteration // 2

@@ -91,8 +91,7 @@ class Validation:
             f"With the matter known, for a box of {self.box:g} Mpc/h and k < {self.k_max:g} h/Mpc",
             toolkit.aligned(rows),
         ]
-        if curved := [name for name, field in self.fields.items() if field.k2_term]:
-            lines.append(f"A bias in k^2 is fitted too for {', '.join(curved)}.")
+        lines.append(f"A bias in k^2 is {'fitted too' if first.k2_term else 'not fitted'}.")
         for name, fits in self.haloes_only.items():
             found = (
                 f"{fit.f_NL:.0f} +- {fit.sigma_f_NL:.0f} for {truth}" for truth, fit in fits.items()
@@ -102,8 +101,18 @@ class Validation:
             )
         for name, checks in self.checks.items():
             lines += ["", name, *map(str, checks)]
-        verdict = "No check failed." if self.passed else "A check failed: do not trust that model."
-        return "\n".join([*lines, f"Made by {toolkit.made_by()}", verdict])
+        return "\n".join([*lines, f"Made by {toolkit.made_by()}", self._verdict()])
+
+    def _verdict(self) -> str:
+        def with_outcome(passed: bool | None) -> str:
+            found = ((name, check) for name, own in self.checks.items() for check in own)
+            return ", ".join(f"{c.name} ({name})" for name, c in found if c.passed is passed)
+
+        failed, skipped = with_outcome(False), with_outcome(None)
+        verdict = "No check failed."
+        if failed:
+            verdict = f"A check failed, so do not trust that model: {failed}."
+        return f"{verdict} These checks were skipped: {skipped}." if skipped else verdict
 
     def plot(self, path: str | PathLike[str]) -> Path:
         """Draw the bias against k, the noise and the posteriors into the image file at `path`."""
@@ -142,7 +151,7 @@ def _least_merit(gaussian: SetModes, name: str, b_NG: float, k_max: float) -> tu
 
 
 def _haloes_only(
-    model: Model, name: str, sets: list[SetModes], k_max: float
+    model: Model, name: str, sets: list[SetModes], k_max: float, k2_term: bool
 ) -> dict[str, TwoFieldFit]:
     fits = {}
     for one in (one for one in sets if one.physics == STANDARD):
@@ -151,7 +160,7 @@ def _haloes_only(
         k = np.tile(one.k[used], len(one.matter))
         b_NG = (model.b_NG[1], model.b_NG[0])
         try:
-            fits[f"{one.f_NL:g}"] = fit_two_fields(modes, k, one.universe, b_NG)
+            fits[f"{one.f_NL:g}"] = fit_two_fields(modes, k, one.universe, b_NG, k2_term)
         except bacon.BaconError as error:
             log.warning(
                 "%s has no fit without the matter, for f_NL = %g. %s", name, one.f_NL, error
@@ -163,6 +172,7 @@ def validate(
     models: Model | str | PathLike[str] | Mapping[str, Model],
     suites: Sequence[str | PathLike[str]],
     k_max: float = K_MAX,
+    k2_term: bool = True,
 ) -> Validation:
     """Test models for bias, for their errors, and for cheating.
 
@@ -170,7 +180,8 @@ def validate(
         models: A model or its folder; or several, by name.
         suites: Those with the largest boxes are fitted. Gaussian pairs, in any of them, calibrate
             the fields that need no learning, and test b_NG under another physics.
-        k_max: Of the fits, in h/Mpc.
+        k_max: The highest wavenumber of the fits, in h/Mpc.
+        k2_term: Whether the fits have a bias in k^2 too, as those of `fit` have by default.
     """
     named = dict(models) if isinstance(models, Mapping) else {"network": load_model(models)}
     opened = [open_suite(suite) for suite in suites]
@@ -197,7 +208,7 @@ def validate(
 
     sets = [SetModes.of(one, tracers, k_max) for one in tests]
     fields = {
-        name: assess(name, b_NG[name], sets, k_max, tracer.is_of_haloes, ratios(tracer))
+        name: assess(name, b_NG[name], sets, k_max, k2_term, ratios(tracer))
         for name, tracer in tracers.items()
     }
     gaussian = gaussian_among(sets)
@@ -216,7 +227,7 @@ def validate(
             for name, model in named.items()
         },
         haloes_only={
-            name: _haloes_only(model, name, sets, k_max)
+            name: _haloes_only(model, name, sets, k_max, k2_term)
             for name, model in named.items()
             if model.is_of_haloes
         },

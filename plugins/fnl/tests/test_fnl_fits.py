@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from bacon_plugin_fnl.grids import Band
 from bacon_plugin_fnl.one_field import fit_one_field
+from bacon_plugin_fnl.two_fields import fit_two_fields
 from bacon_plugin_fnl.universe import Universe
 from helpers import invoke
 from hypothesis import given
@@ -45,7 +46,7 @@ def test_with_the_matter_known(name, index):
     exact = CASES[name]["fits"][index]
     b_NG = CASES[name]["inputs"]["b_NG"]
     files = [f"--{role}={REFERENCE}/{name}_{role}.npy" for role in ("tracer", "matter")]
-    ours = fitted(name, exact, *files, "--b-ng", b_NG, *["--k2-term"] * exact["k2_term"])
+    ours = fitted(name, exact, *files, "--b-ng", b_NG, *["--no-k2-term"] * (not exact["k2_term"]))
     assert ours["modes"] == exact["independent_modes"]
     assert ours["f_NL"] == pytest.approx(exact["f_NL"], abs=0.05 * exact["sigma_f_NL"])
     assert ours["sigma_f_NL"] == pytest.approx(exact["sigma_f_NL"], rel=0.02)
@@ -58,12 +59,25 @@ def test_without_the_matter(tmp_path):
     of_matter, b_NG = CASES["case6"]["inputs"]["b_NG"]
     sigma8 = ["--tracer", REFERENCE / "case6_pi_sigma.npy", "--b-ng", b_NG]
     matter = ["--matter-tracer", REFERENCE / "case6_pi_m.npy", "--matter-b-ng", of_matter]
-    ours = fitted("case6", exact, *sigma8, *matter, "--out", tmp_path / "fit")
+    ours = fitted("case6", exact, *sigma8, *matter, "--no-k2-term", "--out", tmp_path / "fit")
     assert ours["f_NL"] == pytest.approx(exact["f_NL"], abs=0.15 * exact["sigma_f_NL"])
     assert ours["sigma_f_NL"] == pytest.approx(exact["sigma_f_NL"], rel=0.1)
     samples = getdist.loadMCSamples(str(tmp_path / "fit" / "chain"))
     assert samples.mean("b_G_m") == pytest.approx(exact["b_G"][0], rel=0.01)
     assert (tmp_path / "fit" / "fit.png").exists()
+
+
+def test_without_the_matter_a_bias_in_k_squared_passes_for_f_nl_unless_it_is_fitted():
+    universe = Universe.of(0)
+    k = Band.of(2000, 64, 0.05).k
+    draws = np.random.default_rng(0).normal(size=(3, len(k), 2)) @ np.array([1, 1j]) / np.sqrt(2)
+    matter = draws[0] * np.sqrt(universe.power(k))
+    modes = np.array([matter, (0.5 + 40 * k**2) * matter]) + 15 * draws[1:]
+    curved = fit_two_fields(modes, k, universe, (0.0, 1.0))
+    straight = fit_two_fields(modes, k, universe, (0.0, 1.0), k2_term=False)
+    assert abs(curved.f_NL) < 2.5 * curved.sigma_f_NL and straight.f_NL < -5 * straight.sigma_f_NL
+    report = curved.to_json()
+    assert report["b_2_sigma"] - 0.5 * report["b_2_m"] == pytest.approx(40, rel=0.15)
 
 
 def test_the_pulls_of_a_thousand_mocks():

@@ -6,16 +6,17 @@ import attrs
 import numpy as np
 import pytest
 from bacon_plugin_fnl import validation
-from bacon_plugin_fnl.assessment import Assessment
+from bacon_plugin_fnl.assessment import Assessment, SetModes, assess
 from bacon_plugin_fnl.baselines import LogVariance
 from bacon_plugin_fnl.calibration import calibrate, responses
 from bacon_plugin_fnl.checks import checks_of
-from bacon_plugin_fnl.grids import block_means
+from bacon_plugin_fnl.grids import Band, block_means
 from bacon_plugin_fnl.model import load_model
 from bacon_plugin_fnl.networks import on_grids, on_haloes
 from bacon_plugin_fnl.simulation.simulate import PHYSICS, simulate
 from bacon_plugin_fnl.suite import open_suite
 from bacon_plugin_fnl.training.train import train
+from bacon_plugin_fnl.universe import Universe
 from helpers import invoke
 from hypothesis import given
 from hypothesis import strategies as st
@@ -145,16 +146,16 @@ def test_validate_detects_a_field_that_cheats(suites, trick, failures):
     assert failed >= failures and result.passed == (not failures)
 
 
-@pytest.mark.parametrize("is_of_haloes", [True, False])
-def test_a_bias_in_k_squared_passes_for_f_nl_unless_it_is_fitted(suites, is_of_haloes, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"k2_term": False}])
+def test_a_bias_in_k_squared_passes_for_f_nl_unless_it_is_fitted(suites, options):
     def with_curved_bias(field, box):
         return field - 0.5 * laplace(block_means(box.matter, 2), mode="wrap")
 
-    monkeypatch.setattr(validation, "_haloes_only", lambda *_: {})
-    models = {"curved": Cheat(with_curved_bias, (0.9,), is_of_haloes)}
-    result = validation.validate(models, [suites / "tests"], 0.08)
+    models = {"curved": Cheat(with_curved_bias, (0.9,))}
+    result = validation.validate(models, [suites / "tests"], 0.08, **options)
     f_NL, error = result.fields["curved"].recovered["0"]
-    assert (abs(f_NL) < 3 * error) == is_of_haloes
+    assert (abs(f_NL) < 3 * error) == (not options)
+    assert "These checks were skipped: " in str(result).splitlines()[-1]
 
 
 @pytest.mark.parametrize(("network", "loss"), [("graph", "direct"), ("grid", "published")])
@@ -194,27 +195,55 @@ def test_a_spoiled_model_is_named(tmp_path):
         load_model(path.parent)
 
 
+def assessment(ratio=1, slopes=None):
+    return Assessment(
+        b_NG=1,
+        k2_term=True,
+        sigma_f_NL=1,
+        merit=(300, 1),
+        merit_to_k_max=(300, 1),
+        recovered={"0": (0, 1)},
+        slope=None,
+        slopes=slopes or {},
+        pulls=1,
+        shifts={},
+        b_NG_ratios={"coarse": (ratio, 0.01)},
+    )
+
+
 @pytest.mark.parametrize(
     ("own", "counts", "outcome"),
-    [(0.95, 0.6, True), (0.6, 0.98, False), (0.6, None, False), (0.6, 0.65, None)],
+    [
+        (0.95, 0.6, True),
+        (0.6, 0.98, False),
+        (0.6, None, False),
+        (0.6, 0.65, True),
+        (0.05, 0.85, False),
+        (-1, 0.88, False),
+    ],
 )
-def test_other_haloes_neither_pass_nor_fail_a_network(own, counts, outcome):
-    def field(ratio):
-        return Assessment(
-            b_NG=1,
-            k2_term=False,
-            sigma_f_NL=1,
-            merit=(300, 1),
-            merit_to_k_max=(300, 1),
-            recovered={"0": (0, 1)},
-            slope=None,
-            pulls=1,
-            shifts={},
-            b_NG_ratios={"coarse": (ratio, 0.01)},
+def test_with_other_haloes_a_network_must_change_as_their_counts_do(own, counts, outcome):
+    check = checks_of(assessment(own), (300, 1), 62.5, counts and assessment(counts))[-1]
+    assert (check.name, check.passed) == ("b_NG with coarse", outcome)
+
+
+@pytest.mark.parametrize(("second_order", "passes"), [(0, True), (-4e-4, False)])
+def test_a_term_in_f_nl_squared_fails_the_calibration(second_order, passes):
+    universe = Universe.of(0)
+    k = Band.of(1000, 32, 0.05).k
+    matter = np.random.default_rng(0).normal(size=(3, len(k))) * np.sqrt(universe.power(k)) + 0j
+
+    def boxes(f_NL):
+        bias = 1 + 2 * (f_NL + second_order * f_NL**2) / universe.alpha(k)
+        fields = {"own": (bias * matter + 1j)[:, None]}
+        return SetModes(
+            f_NL=f_NL, physics="standard", universe=universe, k=k, matter=matter, fields=fields
         )
 
-    check = checks_of(field(own), (300, 1), 62.5, counts and field(counts))[-1]
-    assert (check.name, check.passed) == ("b_NG with coarse", outcome)
+    field = assess("own", 1, [boxes(-250), boxes(0), boxes(250)], 0.05, True, {})
+    assert field.slope[0] == pytest.approx(1)
+    (check,) = (c for c in checks_of(field, (300, 1), 0, None) if c.name == "calibration")
+    assert check.passed == passes
 
 
 def test_a_run_reports_and_resumes(tmp_path, monkeypatch):
