@@ -5,6 +5,7 @@ from references import Camb, K, Z, on_grid
 
 import bacon_core as bacon
 from bacon_core import registry
+from bacon_core.physics.linear.camb_code import camb_parameters
 from bacon_core.physics.linear.table import table_spectra
 
 MASSLESS = {
@@ -88,3 +89,26 @@ def test_linear_power_and_sound_horizon_at_the_edges_of_the_surveys_priors(point
     np.testing.assert_allclose(ours.linear_power(K, Z), theirs.linear(), rtol=0.004)
     r_drag = theirs.results.get_derived_params()["rdrag"]
     assert ours.sound_horizon / point["h"] == pytest.approx(r_drag, rel=2e-4)
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        {"omega_c": 0.035, "omega_b": 0.029, "h": 0.52, "m_nu": 0.06},
+        {"omega_c": 0.68, "omega_b": 0.016, "h": 0.98, "m_nu": 0.06},
+        {"omega_c": 0.15, "omega_b": 0.055, "h": 0.9, "m_nu": 0.9},
+    ],
+)
+def test_linear_power_at_the_edges_of_the_widest_table(point):
+    ours = bacon.predict("lcdm", prescription="hmcode", **point)
+    theirs = bacon.predict("lcdm", prescription="hmcode", exact="camb", **point)
+    np.testing.assert_allclose(ours.linear_power(K, Z), theirs.linear_power(K, Z), rtol=0.005)
+
+
+@pytest.mark.parametrize(("omega_c", "omega_b"), [(0.003, 0.006), (0.12, 0.0224), (0.8, 0.09)])
+def test_the_sound_horizon_across_desis_priors(omega_c, omega_b):
+    import camb
+
+    ours = bacon.predict("lcdm", omega_c=omega_c, omega_b=omega_b, h=1, m_nu=0.06)
+    background = camb.get_background(camb_parameters(ours.cosmology, np.zeros(1), 1))
+    assert ours.sound_horizon == pytest.approx(background.get_derived_params()["rdrag"], rel=3e-5)

@@ -2,6 +2,7 @@
 
     python tools/fit_tables.py linear    # 384 CAMB runs: a quarter of an hour on one core
     python tools/fit_tables.py linear-wide    # 256 more
+    python tools/fit_tables.py linear-widest    # 448 more
     python tools/fit_tables.py ee2       # needs the ee2 extra
     python tools/fit_tables.py scatter   # after ee2; a few seconds
     python tools/fit_tables.py recombination    # a minute
@@ -10,6 +11,7 @@ benchmarks/accuracy.py measures the result on cosmologies that this script never
 """
 
 import itertools
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +28,7 @@ from scipy.stats import qmc
 from tqdm import tqdm
 
 from bacon_core.builtin import EE2_RANGES
+from bacon_core.errors import OutOfRangeError, UnphysicalError
 from bacon_core.physics import tables
 from bacon_core.physics.linear.camb_code import camb_parameters, camb_spectra
 from bacon_core.physics.linear.smooth import smooth_spectrum
@@ -38,6 +41,7 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Ranges
 from bacon_core.theory.cosmology import Cosmology
 from bacon_core.theory.prior_sets import BROAD_PRIORS
+from bacon_core.theory.priors import LogUniform, Uniform
 
 # Structure on shorter scales than this, in ln k, is the noise of the emulator's simulations.
 SCATTER_LENGTH = 0.06
@@ -56,7 +60,10 @@ class Recipe(NamedTuple):
         costs: What one degree of a polynomial costs in each parameter. A term is fitted if its
             total cost is within `DEGREE_BUDGET`, so a cheap parameter reaches a high degree.
         components: The number of principal components kept.
-        reach: Ranges that the table accepts in place of those, a little beyond its runs.
+        reach: Ranges that the table accepts in place of those of its runs.
+        logarithmic: The parameters whose runs are spread in their logarithms.
+        most_baryons: The largest baryon fraction that the table accepts, if it has such a limit.
+        h: The Hubble constant of every run, if it is not among the `ranges`.
     """
 
     name: str
@@ -66,6 +73,9 @@ class Recipe(NamedTuple):
     costs: dict[str, float]
     components: int
     reach: Ranges | None = None
+    logarithmic: tuple[str, ...] = ()
+    most_baryons: float | None = None
+    h: float = Cosmology().h
 
 
 LINEAR = Recipe(
@@ -81,7 +91,7 @@ LINEAR = Recipe(
     costs={"Omega_m": 1.4, "Omega_b": 1.8, "h": 1.8, "m_nu": 0.8},
     components=40,
 )
-# The priors of the lensing surveys, with a margin.
+# The priors "survey", with a margin.
 LINEAR_WIDE = Recipe(
     name="linear-wide",
     ranges={
@@ -96,13 +106,35 @@ LINEAR_WIDE = Recipe(
     components=48,
     reach={"omega_c": (0.05, 0.263)},  # A massless twin has cold matter in place of its neutrino.
 )
+# The priors "standard", and nearly all of DES's own. With more baryons than this, the acoustic
+# peaks fall almost to zero, and their logarithm is too sharp for the table's nodes.
+LINEAR_WIDEST = Recipe(
+    name="linear-widest",
+    ranges={
+        "omega_c": (0.025, 0.76),
+        "omega_b": (0.009, 0.06),
+        "h": (0.5, 1.0),
+        "m_nu": (0.0, 1.0),
+    },
+    runs=448,
+    redshifts=7,
+    costs={"omega_c": 0.8, "omega_b": 1.2, "h": 3.0, "m_nu": 1.0},
+    components=64,
+    logarithmic=("omega_c", "omega_b"),
+    reach={"omega_c": (0.03, 0.771)},  # Below 0.03 its error passes 0.5%.
+    most_baryons=0.5,
+)
+# DESI's own priors (arXiv:2404.03002, table 2). Recombination does not depend on h, and a large one
+# keeps Omega_m below 1 in every run.
 RECOMBINATION = Recipe(
     name="recombination",
-    ranges={"omega_c": (0.03, 0.4), "omega_b": (0.012, 0.036), "m_nu": (0.0, 1.0)},
-    runs=240,
+    ranges={"omega_c": (0.001, 0.99), "omega_b": (0.005, 0.1), "m_nu": (0.0, 1.0)},
+    runs=1200,
     redshifts=1,
-    costs={"omega_c": 1.3, "omega_b": 1.3, "m_nu": 1.6},
+    costs={"omega_c": 0.6, "omega_b": 0.6, "m_nu": 1.3},
     components=3,
+    logarithmic=("omega_c", "omega_b"),
+    h=1.2,
 )
 EE2 = Recipe(
     name="ee2",
@@ -113,11 +145,15 @@ EE2 = Recipe(
     components=24,
 )
 
+LINEAR_TABLES = {recipe.name: recipe for recipe in (LINEAR, LINEAR_WIDE, LINEAR_WIDEST)}
+
 DEGREE_BUDGET = 8
 Z_MAX = 2.5
 
 # One run in this many has massless neutrinos, as the baseline of every spectrum has.
 MASSLESS_EVERY = 11
+# The runs reach this far beyond the largest baryon fraction, so that the limit is no edge.
+BARYON_MARGIN = 0.02
 
 # The linear table's nodes in ln(k s), where s is the sound horizon, and CAMB's reach in h/Mpc.
 LINEAR_LN_KS = np.linspace(np.log(0.012), np.log(2600), 500)
@@ -126,17 +162,22 @@ CAMB_K_MAX = 34.0
 
 def design(recipe: Recipe) -> list[Cosmology]:
     """Quasi-random cosmologies, denser at the edges of the ranges, where polynomials stray."""
-    names = list(recipe.ranges)
-    uniform = qmc.Halton(len(names), seed=1).random(recipe.runs)
-    position = 0.5 - 0.5 * np.cos(np.pi * uniform)
-    if "m_nu" in names:
-        mass = position[:, names.index("m_nu")]
-        mass **= 2  # The polynomials are in sqrt(m_nu).
-        mass[::MASSLESS_EVERY] = 0
-    low, high = np.transpose(list(recipe.ranges.values()))
-    rows = low + position * (high - low)
-    centre = attrs.asdict(Cosmology(m_nu=0))
-    return [cosmology_of(centre | dict(zip(names, row, strict=True))) for row in rows]
+    centre = attrs.asdict(Cosmology(m_nu=0, h=recipe.h))
+    sequence = qmc.Halton(len(recipe.ranges), seed=1)
+    cosmologies: list[Cosmology] = []
+    while len(cosmologies) < recipe.runs:
+        positions = 0.5 - 0.5 * np.cos(np.pi * sequence.random(1)[0])
+        values = dict(centre)
+        for (name, (low, high)), position in zip(recipe.ranges.items(), positions, strict=True):
+            if name == "m_nu":  # The polynomials are in sqrt(m_nu).
+                position = position**2 if len(cosmologies) % MASSLESS_EVERY else 0
+            prior = LogUniform if name in recipe.logarithmic else Uniform
+            values[name] = prior(low, high).quantile(position)
+        with suppress(UnphysicalError, OutOfRangeError):  # These have Omega_m > 1.
+            cosmology = cosmology_of(values)
+            if cosmology.baryon_fraction <= (recipe.most_baryons or 1) + BARYON_MARGIN:
+                cosmologies.append(cosmology)
+    return cosmologies
 
 
 def redshifts(recipe: Recipe) -> Array:
@@ -151,18 +192,22 @@ def polynomial_degrees(recipe: Recipe) -> NDArray[np.integer]:
     return np.array([degrees for degrees in candidates if np.dot(degrees, costs) <= DEGREE_BUDGET])
 
 
-def fit(recipe: Recipe, x: Array, values: Array, weights: Array) -> None:
+def fit(recipe: Recipe, runs: list[Cosmology], x: Array, values: Array, weights: Array) -> None:
     """Fit polynomials by least squares, keep their principal components, and write the table.
 
     Args:
         recipe: The table to make.
+        runs: The cosmologies at which the exact code was run.
         x: The nodes of the last axis of `values`.
-        values: The exact code's results as [run, z, ..., x], at `design` and `redshifts`.
+        values: The exact code's results as [run, z, ..., x], at the recipe's `redshifts`.
         weights: The factor that turns an error in each row into one in ln P, as [run, z, ...].
     """
     powers = polynomial_degrees(recipe)
     ranges = {**recipe.ranges, **(recipe.reach or {})}
-    terms = np.array([tables.chebyshev_terms(c, ranges, powers) for c in design(recipe)])
+    if recipe.most_baryons:  # It only limits the table, so every term has degree 0 in it.
+        ranges["baryon_fraction"] = (0.0, recipe.most_baryons)
+        powers = np.pad(powers, ((0, 0), (0, 1)))
+    terms = np.array([tables.chebyshev_terms(cosmology, ranges, powers) for cosmology in runs])
     table_shape = values.shape[1:]
 
     coefficients = np.empty((len(powers), *table_shape))
@@ -180,7 +225,7 @@ def fit(recipe: Recipe, x: Array, values: Array, weights: Array) -> None:
     click.echo(f"{len(powers)} terms; worst error in ln P on the fitted runs {error.max():.5f}")
     np.savez_compressed(
         Path(tables.__file__).with_name(f"{recipe.name}.npz"),
-        parameters=list(recipe.ranges),
+        parameters=list(ranges),
         limits=list(ranges.values()),
         powers=powers,
         amplitudes=amplitudes.astype(np.float32),
@@ -194,18 +239,19 @@ def fit_linear(recipe: Recipe, cache: Path) -> None:
     """Remake a linear table, whose two rows `bacon_core.physics.linear.table` describes.
 
     Args:
-        recipe: Which of the two.
+        recipe: One of the `LINEAR_TABLES`.
         cache: A folder that keeps CAMB's runs, so that an interrupted fit can resume.
     """
     z = redshifts(recipe)
-    values = np.zeros((recipe.runs, len(z), 2, len(LINEAR_LN_KS)))
-    weights = np.ones(values.shape[:-1])
     cache.mkdir(parents=True, exist_ok=True)
     cosmologies = design(recipe)
     paths = [cache / f"{recipe.name}-{run}.npz" for run in range(recipe.runs)]
     with process_pool(cpu_count()) as pool:
-        spectra = list(tqdm(pool.map(partial(cached_camb_spectra, z=z), paths, cosmologies)))
-    for run, (cosmology, (k, total, cold)) in enumerate(zip(cosmologies, spectra, strict=True)):
+        spectra = tqdm(pool.map(partial(cached_camb_spectra, z=z), paths, cosmologies))
+        runs = {c: found for c, found in zip(cosmologies, spectra, strict=True) if found}
+    values = np.zeros((len(runs), len(z), 2, len(LINEAR_LN_KS)))
+    weights = np.ones(values.shape[:-1])
+    for run, (cosmology, (k, total, cold)) in enumerate(runs.items()):
         approximate = amplitude(cosmology, z) * smooth_spectrum(cosmology, k)
         f_nu = cosmology.Omega_nu / cosmology.Omega_m
         total_row = np.log(total / approximate)
@@ -213,14 +259,20 @@ def fit_linear(recipe: Recipe, cache: Path) -> None:
         rows = np.stack([total_row, cold_row], axis=1)
         values[run] = CubicSpline(np.log(k) + ln_horizon(cosmology), rows, axis=2)(LINEAR_LN_KS)
         weights[run, :, 1] = f_nu
-    fit(recipe, LINEAR_LN_KS, values, weights)
+    fit(recipe, list(runs), LINEAR_LN_KS, values, weights)
 
 
-def cached_camb_spectra(path: Path, cosmology: Cosmology, z: Array) -> tuple[Array, Array, Array]:
-    """`camb_spectra`, read from `path` if it exists and written there if not."""
+def cached_camb_spectra(path: Path, cosmology: Cosmology, z: Array) -> tuple[Array, ...] | None:
+    """`camb_spectra`, read from `path` if it exists and written there if not.
+
+    It is None for the rare cosmology in which CAMB fails to find the end of recombination.
+    """
     if not path.exists():
         reach = np.exp(LINEAR_LN_KS[-1] - ln_horizon(cosmology))
-        k, total, cold = camb_spectra(cosmology, z, max(CAMB_K_MAX, reach))
+        try:
+            k, total, cold = camb_spectra(cosmology, z, max(CAMB_K_MAX, reach))
+        except OutOfRangeError:
+            return None
         np.savez(path, k=k, total=total, cold=cold)
     with np.load(path) as stored:
         return stored["k"], stored["total"], stored["cold"]
@@ -228,13 +280,15 @@ def cached_camb_spectra(path: Path, cosmology: Cosmology, z: Array) -> tuple[Arr
 
 def fit_recombination() -> None:
     """Remake the table of ln r_drag, ln r_star and ln z_star, with lengths in Mpc."""
+    runs = []
     values = []
     for cosmology in tqdm(design(RECOMBINATION)):
-        derived = camb.get_background(
-            camb_parameters(cosmology, np.zeros(1), 1)
-        ).get_derived_params()
-        values.append([np.log([derived[name] for name in ("rdrag", "rstar", "zstar")])])
-    fit(RECOMBINATION, np.arange(3), np.array(values), weights=np.ones((len(values), 1)))
+        with suppress(camb.CAMBError):  # It fails in a few runs that have almost no dark matter.
+            background = camb.get_background(camb_parameters(cosmology, np.zeros(1), 1))
+            derived = background.get_derived_params()
+            values.append([np.log([derived[name] for name in ("rdrag", "rstar", "zstar")])])
+            runs.append(cosmology)
+    fit(RECOMBINATION, runs, np.arange(3), np.array(values), weights=np.ones((len(runs), 1)))
 
 
 def fit_ee2() -> None:
@@ -245,7 +299,7 @@ def fit_ee2() -> None:
         k, correction = emulator_correction(cosmology, z)
         ln_corrections.append(np.log(correction))
     values = np.array(ln_corrections)
-    fit(EE2, np.log(k), values, weights=np.ones(values.shape[:-1]))
+    fit(EE2, design(EE2), np.log(k), values, weights=np.ones(values.shape[:-1]))
 
 
 def fit_scatter() -> None:
@@ -274,9 +328,7 @@ def fit_scatter() -> None:
 
 
 @click.command(help=__doc__)
-@click.argument(
-    "table", type=click.Choice(["linear", "linear-wide", "ee2", "scatter", "recombination"])
-)
+@click.argument("table", type=click.Choice([*LINEAR_TABLES, "ee2", "scatter", "recombination"]))
 @click.option(
     "--cache",
     type=click.Path(path_type=Path),
@@ -284,8 +336,8 @@ def fit_scatter() -> None:
     help="Folder that keeps CAMB's runs.",
 )
 def main(table: str, cache: Path) -> None:
-    if table.startswith("linear"):
-        fit_linear(LINEAR if table == "linear" else LINEAR_WIDE, cache)
+    if table in LINEAR_TABLES:
+        fit_linear(LINEAR_TABLES[table], cache)
     elif table == "ee2":
         fit_ee2()
     elif table == "recombination":

@@ -116,10 +116,10 @@ class PriorSpans:
             beyond = f"beyond the range of {stage}, {low:g} to {high:g}."
             if name in self.priors:
                 return f"The prior of {name} spans {lowest:.4g} to {highest:.4g}, {beyond}"
-            causes = ", ".join(cause for cause in _DECIDED_BY[name] if cause in self.priors)
-            return (
-                f"With the priors of {causes}, {name} spans {lowest:.3g} to {highest:.3g}, {beyond}"
-            )
+            *others, last = (cause for cause in _DECIDED_BY[name] if cause in self.priors)
+            causes = f"{', '.join(others)} and {last}" if others else last
+            span = f"{lowest:.3g} to {highest:.3g}"
+            return f"The prior of {causes} lets {name} span {span}, {beyond}"
         return None
 
     def require_spectra(self, pipeline: Pipeline) -> None:

@@ -10,20 +10,26 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.cosmology import K_PIVOT, N_EFF, T_CMB, Cosmology
 
 # CAMB's own sampling in k misses the strong acoustic peaks of a baryon-rich universe.
-_BARYON_RICH = 0.26  # Omega_b/Omega_m.
-_BARYON_RICH_MODES_PER_LN_K = 50
+_RICH_BARYON_FRACTION = 0.26
+_RICH_OMEGA_B = 0.035
+_PEAK_MODES_PER_LN_K = 60
+# The peaks have died away by this wavenumber, in 1/Mpc. Dense sampling beyond it is very slow.
+_LAST_PEAK_K = 1.1
 
 # CAMB keeps global state, so two threads would spoil each other's run.
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def camb_parameters(cosmology: Cosmology, z: Array, k_max: float) -> Any:
+def camb_parameters(
+    cosmology: Cosmology, z: Array, k_max: float, modes_per_ln_k: int | None = None
+) -> Any:
     """The `CAMBparams` for linear spectra of LCDM with one massive neutrino species.
 
     Args:
         cosmology: The cosmology.
         z: Redshifts, in any order.
         k_max: The highest wavenumber needed, in h/Mpc.
+        modes_per_ln_k: How densely k is sampled. By default CAMB chooses.
     """
     import camb
 
@@ -39,11 +45,10 @@ def camb_parameters(cosmology: Cosmology, z: Array, k_max: float) -> Any:
         TCMB=T_CMB,
     )
     parameters.InitPower.set_params(As=cosmology.A_s, ns=cosmology.n_s, pivot_scalar=K_PIVOT)
-    baryon_rich = cosmology.Omega_b > _BARYON_RICH * cosmology.Omega_m
     parameters.set_matter_power(
         redshifts=sorted(z, reverse=True),
         kmax=k_max * h,
-        k_per_logint=_BARYON_RICH_MODES_PER_LN_K if baryon_rich else None,
+        k_per_logint=modes_per_ln_k,
         silent=True,
     )
     return parameters
@@ -60,11 +65,28 @@ def camb_spectra(cosmology: Cosmology, z: Array, k_max: float) -> tuple[Array, A
     Returns:
         k in h/Mpc, then P[z, k] in (Mpc/h)^3 of all matter and of cold dark matter plus baryons.
     """
+    k, total, cold = _run(cosmology, z, k_max)
+    if cosmology.baryon_fraction <= _RICH_BARYON_FRACTION and cosmology.omega_b <= _RICH_OMEGA_B:
+        return k, total, cold
+    peaks = _run(cosmology, z, min(k_max, _LAST_PEAK_K / cosmology.h), _PEAK_MODES_PER_LN_K)
+    # A gap keeps a spline from magnifying the slight mismatch between the two runs.
+    beyond = k > 1.05 * peaks[0][-1]
+    k, total, cold = (
+        np.concatenate([dense, sparse[..., beyond]], axis=-1)
+        for dense, sparse in zip(peaks, (k, total, cold), strict=True)
+    )
+    return k, total, cold
+
+
+def _run(
+    cosmology: Cosmology, z: Array, k_max: float, modes_per_ln_k: int | None = None
+) -> tuple[Array, Array, Array]:
+    """Run CAMB once with these `camb_parameters`, and return what `camb_spectra` does."""
     import camb
 
     try:
         with _ONE_AT_A_TIME:
-            results = camb.get_results(camb_parameters(cosmology, z, k_max))
+            results = camb.get_results(camb_parameters(cosmology, z, k_max, modes_per_ln_k))
             k, _, total = results.get_linear_matter_power_spectrum("delta_tot", "delta_tot")
             _, _, cold = results.get_linear_matter_power_spectrum("delta_nonu", "delta_nonu")
     except (camb.CAMBError, camb.CAMBValueError, camb.CAMBFortranError) as error:

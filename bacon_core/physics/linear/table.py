@@ -1,7 +1,8 @@
 """Linear LCDM spectra from tables fitted to CAMB.
 
-One table is for cosmologies near Planck's. A wide one, in the physical densities, covers the priors
-of lensing surveys. Each holds two rows for each redshift:
+There are three tables, and the narrowest that holds a cosmology is the most accurate. The first is
+for cosmologies near Planck's, the second covers the priors "survey", and the third covers the
+priors "standard". Each holds two rows for each redshift:
 
 - ln(P_total/P_approximate), where P_approximate is `amplitude` times the smooth spectrum;
 - ln(P_cold/P_total)/f_nu, with f_nu = Omega_nu/Omega_m, so that the two spectra meet at m_nu = 0.
@@ -23,16 +24,17 @@ from bacon_core.theory.grids import LINEAR_LN_K
 from bacon_core.theory.spectra import LinearSpectrum
 
 OWNER = "the linear table"
+_TABLES = ("linear", "linear-wide", "linear-widest")
 _ADVICE = "Use --exact camb for this cosmology."
 
 
 def table_for(spans: Ranges) -> PolynomialTable:
-    """The table to use for these `spans` of the parameters: the wide one, if it alone serves."""
-    usual = load_table("linear")
-    if holds(usual.ranges, spans):
-        return usual
-    wide = load_table("linear-wide")
-    return wide if holds(wide.ranges, spans) else usual
+    """The narrowest table that holds these `spans` of the parameters, or else the widest."""
+    for name in _TABLES:
+        table = load_table(name)
+        if holds(table.ranges, spans):
+            break
+    return table
 
 
 def table_spectra(cosmology: Cosmology, z: Array) -> tuple[LinearSpectrum, LinearSpectrum]:

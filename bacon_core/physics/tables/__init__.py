@@ -92,7 +92,8 @@ def chebyshev_terms(cosmology: Cosmology, ranges: Ranges, powers: NDArray[np.int
     """
     position = np.array([_position(n, getattr(cosmology, n), *ranges[n]) for n in ranges])
     degrees = np.arange(powers.max() + 1)[:, None]
-    polynomials = np.cos(degrees * np.arccos(np.clip(2 * position - 1, -1, 1)))
+    # A table may be fitted to runs beyond its ranges, where the angle is complex.
+    polynomials = np.cos(degrees * np.emath.arccos(2 * position - 1)).real
     return np.prod(polynomials[powers, np.arange(len(position))], axis=1)
 
 
