@@ -20,6 +20,9 @@ ROOT = Path(__file__).parent.parent
 Z = np.array([1.5, 0.785, 0.478, 0.1])
 K = np.geomspace(0.01, 10, 200)
 
+COOLING = 1 + 0.04 * (bacon.get_survey().k / 2.4) ** 2 * (1.1 / (1 + Z[:, None])) ** 2
+"""The power that cooling may add, on the bins of stage4. It is 4% at k = 2.4 h/Mpc and z = 0.1."""
+
 
 @cache
 def cases(kind):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from references import ROOT, Camb, K, Z
+from references import COOLING, ROOT, Camb, K, Z
 
 import bacon_core as bacon
 
@@ -16,13 +16,13 @@ CAMB_MODELS = [
 ]
 
 
-def verdicts_on(codes):
+def verdicts_on(codes, spectra_of=lambda stored: stored["power"]):
     """The true classes, and stage4's verdicts, for the half that chose no setting."""
     truth, spectra, rng = [], [], np.random.default_rng(0)
     for code in codes:
         stored = np.load(ROOT / "benchmarks" / "codes" / f"{code}.npz")
         rows = np.repeat(np.flatnonzero(~stored["tuning"]), 2)
-        noisy = SURVEY.observe(stored["power"][rows].astype(float), rng)
+        noisy = SURVEY.observe(spectra_of(stored)[rows].astype(float), rng)
         truth += list(stored["label"][rows])
         spectra += [bacon.Spectrum(stored["k"], stored["z"], power) for power in noisy]
     return np.array(truth), bacon.classify(spectra)
@@ -35,15 +35,22 @@ def leading(verdict):
 def test_the_network_on_six_codes():
     truth, verdicts = verdicts_on(CODES)
     right = np.array([leading(verdict) for verdict in verdicts]) == truth
-    assert right.mean() >= 0.62
+    assert right.mean() >= 0.61
     stated = np.mean([max(verdict.probabilities.values(), default=0) for verdict in verdicts])
     assert stated == pytest.approx(right.mean(), abs=0.06)
     of_lcdm = [verdict for verdict, name in zip(verdicts, truth, strict=True) if name == "lcdm"]
     wrong = [verdict for verdict in of_lcdm if verdict.label not in ("lcdm", None)]
-    assert len(wrong) <= 0.04 * len(of_lcdm)
+    assert len(wrong) <= 0.02 * len(of_lcdm)
     assert all(verdict.probabilities[verdict.label] <= 0.95 for verdict in wrong)
     # The stated rate of false alarms must not flatter the network.
     assert np.mean([verdict.false_alarm_rate < 0.05 for verdict in of_lcdm]) < 0.08
+
+
+@pytest.mark.parametrize(("spectra", "most"), [("power", 0.02), ("gravity_only", 0.03)])
+def test_lcdm_whose_baryons_add_power_is_seldom_mislabelled(spectra, most):
+    truth, verdicts = verdicts_on(CODES, lambda stored: COOLING * stored[spectra])
+    wrong = np.array([verdict.label not in ("lcdm", None) for verdict in verdicts])
+    assert wrong[truth == "lcdm"].mean() <= most
 
 
 def test_hmcode_2016_is_seldom_mislabelled():

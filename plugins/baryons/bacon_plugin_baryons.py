@@ -10,6 +10,7 @@ BACON_API = 2
 # Where the flexible model's depth is defined.
 PIVOT_K = 2.0  # h/Mpc
 PIVOT_Z = 0.5
+_COOLING_SCALE_RATIO = 2.5
 
 
 def hmcode_feedback(linear: LinearSpectrum, parameters: Parameters, k: Array) -> Array:
@@ -58,13 +59,18 @@ def flexible_feedback(linear: LinearSpectrum, parameters: Parameters, k: Array) 
 
     Here k_c = k_0 x^delta and x = (1 + z)/(1 + z_p). So the depth s is nearly the loss of ln P at
     the pivot, k_p = 2 h/Mpc and z_p = 0.5. The root keeps a step at high k from removing all power.
+
+    A negative depth adds power, as baryons do where cooling outweighs feedback. Cooling acts in the
+    centres of haloes, and feedback in their outskirts, so k_c is then 2.5 times as high.
     """
     depth = parameters["feedback_depth"]
     slope = parameters["feedback_slope"]
-    if depth < 0 or slope <= 0:
-        raise bacon.OutOfRangeError("flexible needs feedback_depth >= 0 and feedback_slope > 0.")
+    if slope <= 0:
+        raise bacon.OutOfRangeError("flexible needs feedback_slope > 0.")
     x = (1 + linear.z[:, None]) / (1 + PIVOT_Z)
     k_step = np.exp(parameters["feedback_ln_k"]) * x ** parameters["feedback_drift"]
+    if depth < 0:
+        k_step = _COOLING_SCALE_RATIO * k_step
     step = (1 + (k_step / PIVOT_K) ** slope) / (1 + (k_step / k) ** slope)
     loss = depth * x ** -parameters["feedback_decay"] * step
     return np.exp(-loss / np.sqrt(1 + loss**2))
@@ -77,11 +83,11 @@ def bacon_feedback_models() -> list[bacon.Feedback]:
             name="flexible",
             description="A smooth step, free in depth, scale, slope and evolution",
             priors={
-                "feedback_depth": bacon.Normal(0, 0.13, low=0),
-                "feedback_ln_k": bacon.Normal(0.3, 0.7),
-                "feedback_slope": bacon.Uniform(0.8, 2.8),
+                "feedback_depth": bacon.Normal(0, 0.13, low=-0.04),
+                "feedback_ln_k": bacon.Normal(0.3, 0.9),
+                "feedback_slope": bacon.Uniform(0.5, 3.1),
                 "feedback_drift": bacon.Uniform(0, 2),
-                "feedback_decay": bacon.Normal(0.6, 0.6),
+                "feedback_decay": bacon.Normal(0.6, 0.9),
             },
             factor=flexible_feedback,
             uses_cosmology=False,

@@ -10,7 +10,7 @@ import numpy as np
 import bacon_core as bacon
 from bacon_core import Array, Halo, ModePair
 
-BACON_API = 2
+BACON_API = 3
 
 
 @attrs.frozen
@@ -63,7 +63,8 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             name="dgp",
             description="Normal-branch DGP gravity",
             theory=NormalBranch,
-            priors={"Omega_rc": bacon.Normal(0, 0.173, low=0)},
+            priors={"Omega_rc": bacon.LogStudentT(0.12, 0.5, low=1e-4, high=7)},
+            paper_priors={"Omega_rc": bacon.Normal(0, 0.173, low=0)},
             wide_priors={"Omega_rc": bacon.Uniform(0, 1)},
             lcdm_limit={"Omega_rc": 0},
             boost_error=bacon.scale_independent_boost_error,

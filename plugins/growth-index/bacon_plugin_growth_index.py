@@ -34,6 +34,6 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             description="Growth rate Omega_m(a)^gamma, unscreened",
             theory=GrowthIndex,
             priors={"gamma": bacon.Normal(0.55, 0.05)},
-            wide_priors={"gamma": bacon.Uniform(0.35, 0.75)},
+            wide_priors={"gamma": bacon.Uniform(0, 1.1)},
         )
     ]

@@ -45,6 +45,7 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             description="mu and Sigma that follow dark energy",
             theory=MuSigma,
             priors={"mu0": prior, "Sigma0": prior},
+            wide_priors={"mu0": bacon.Uniform(-1, 3), "Sigma0": bacon.Uniform(-1, 1)},
             lcdm_limit={"mu0": 0, "Sigma0": 0},
             boost_error=boost_error,
         )

@@ -6,7 +6,7 @@ import numpy as np
 import bacon_core as bacon
 from bacon_core import Array
 
-BACON_API = 2
+BACON_API = 3
 
 
 @attrs.frozen
@@ -35,6 +35,10 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             theory=EvolvingDarkEnergy,
             symbols={"wa": "w_a"},
             priors={
+                "w0": bacon.StudentT(-1, 0.1, low=-3, high=-0.4),
+                "wa": bacon.StudentT(0, 0.3, low=-3, high=0.7),
+            },
+            paper_priors={
                 "w0": bacon.Normal(-1, 0.097, low=-1.3, high=-0.7),
                 "wa": bacon.Normal(0, 0.32, low=-1.5, high=0.3),
             },

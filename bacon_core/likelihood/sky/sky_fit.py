@@ -25,7 +25,7 @@ log = logging.getLogger("bacon")
 
 _VIABILITY_DRAWS = 1024
 _POSTERIOR_CHECKS = 100
-_NO_EXTRAS = np.zeros(2)
+_NO_EXTRAS = np.zeros(2)  # The derived parameters are found afterwards, for the kept points alone.
 
 
 def ln_viable_share(model: SkyModel, rng: np.random.Generator) -> float:

@@ -37,6 +37,13 @@ def test_the_flexible_depth_is_the_loss_at_the_pivot():
     assert np.log(ratio) == pytest.approx([0, -0.1], abs=6e-4)
 
 
+def test_the_flexible_prior_lets_cooling_add_about_four_per_cent():
+    depth = registry.feedback_models.get("flexible").priors["feedback_depth"].low
+    plain = bacon.predict("lcdm", feedback="none").power([0.3, 2], 0.5)
+    cooled = bacon.predict("lcdm", feedback="flexible", feedback_depth=depth).power([0.3, 2], 0.5)
+    assert (cooled / plain)[0] == pytest.approx([1.002, 1.041], abs=0.001)
+
+
 @pytest.mark.parametrize("family", ["hydro", "spk", "camels", "syren_bacco", "vd19", "amod"])
 def test_the_flexible_model_follows_other_peoples_baryons(family):
     """To 1% rms, in a typical member of each family."""
