@@ -2,10 +2,12 @@
 
 import itertools
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import attrs
+import camb
 import click
 import common
 import numpy as np
@@ -19,7 +21,9 @@ from tqdm import tqdm
 import bacon_core as bacon
 from bacon_core import Array, registry
 from bacon_core.authoring.criteria import spike
+from bacon_core.builtin import LCDM
 from bacon_core.figures import K_LABEL, new_figure, save
+from bacon_core.physics.linear.camb_code import camb_parameters
 from bacon_core.physics.linear.table import table_spectra
 from bacon_core.physics.prescriptions.ee2 import ee2, emulator_correction, exact_ee2
 from bacon_core.prediction.draws import draw, generator, sample_point, values_at
@@ -32,6 +36,17 @@ _CHUNK = 250
 _DRAWS = 1000
 _CORNER = 1e-4
 Curves = dict[str, list[tuple[Array, Any]]]
+
+_WHOLE_TABLE = {
+    "omega_c": bacon.LogUniform(0.03, 0.76),
+    "omega_b": bacon.LogUniform(0.009, 0.06),
+    "m_nu": bacon.Uniform(0, 1),
+}
+WIDE_BOXES = {
+    "`survey`": bacon.Settings(prior_set="survey"),
+    "`standard`": bacon.Settings(prior_set="standard"),
+    "the whole of the widest table": bacon.Settings(prior_set="standard", priors=_WHOLE_TABLE),
+}
 
 
 def pipeline_of(name: str, priors: str = "paper") -> tuple[Pipeline, bacon.ModelClass]:
@@ -81,14 +96,19 @@ def stage_residuals(index: int) -> dict[str, Array]:
     return {name: a / b - 1 for name, (a, b) in pairs.items()}
 
 
-def wide_residuals(index: int) -> tuple[Array, float]:
-    """The linear spectrum and the sound horizon over CAMB's, minus 1, in the priors `survey`."""
-    pipeline, model_class = pipeline_of("lcdm", "survey")
-    rng = generator(SEED, "wide", index)
-    ours = pipeline.predict(model_class, sample_point(pipeline, model_class, rng)[0], rng)
-    theirs = Camb(ours.cosmology, 12)
-    r_drag = theirs.results.get_derived_params()["rdrag"] * ours.cosmology.h
-    return ours.linear_power(K, Z) / theirs.linear() - 1, ours.sound_horizon / r_drag - 1
+def wide_residuals(title: str, index: int) -> tuple[Array, float]:
+    """The linear spectrum and the sound horizon over CAMB's, minus 1, in one of `WIDE_BOXES`."""
+    pipeline = Pipeline.create(WIDE_BOXES[title], "hmcode", [LCDM])
+    rng = generator(SEED, title, index)
+    while True:
+        with suppress(bacon.UnphysicalError, bacon.OutOfRangeError):
+            ours = pipeline.predict(LCDM, sample_point(pipeline, LCDM, rng)[0], rng)
+            power = ours.linear_power(K, Z)
+            break
+    exact = bacon.predict(LCDM, exact="camb", **attrs.asdict(ours.cosmology))
+    background = camb.get_background(camb_parameters(ours.cosmology, Z, 1))
+    r_drag = background.get_derived_params()["rdrag"] * ours.cosmology.h
+    return power / exact.linear_power(K, Z) - 1, ours.sound_horizon / r_drag - 1
 
 
 def react_residual(index: int) -> Array:
@@ -161,10 +181,15 @@ def stages(pool: Any, draws: int) -> None:
 
 
 def wide(pool: Any, draws: int) -> None:
-    power, horizon = zip(*tqdm(pool.map(wide_residuals, range(draws)), "Wide", draws), strict=True)
-    rows = [spread_row("linear, total matter / CAMB", list(power))]
-    summary = f"The sound horizon differed by at most {np.abs(horizon).max():.0e} of itself."
-    publish(PAGE, "wide", f"{table(SPREAD, rows)}\n\n{summary}")
+    rows = []
+    horizons: list[float] = []
+    for title in WIDE_BOXES:
+        results = pool.map(partial(wide_residuals, title), range(draws))
+        power, horizon = zip(*tqdm(results, title, draws), strict=True)
+        rows.append(spread_row(title, list(power)))
+        horizons += horizon
+    summary = f"The sound horizon differed by at most {np.abs(horizons).max():.0e} of itself."
+    publish(PAGE, "wide", f"{table(['priors', *SPREAD[1:]], rows)}\n\n{summary}")
 
 
 def react(_pool: Any, draws: int) -> None:
@@ -210,7 +235,10 @@ def priors(pool: Any, _draws: int) -> None:
             *pool.map(partial(stress, name), [-1, *range(0, _DRAWS, _CHUNK)]), strict=True
         )
         reasons = sum(rejected, Counter())
-        counted = "; ".join(f"{count}: {reason}" for reason, count in reasons.items()) or 0
+        counted = (
+            " ".join(f"{n}: {reason.split('. ')[0].rstrip('.')}." for reason, n in reasons.items())
+            or 0
+        )
         row = [name, f"{sum(made[1:]):,}", made[0], counted, f"{100 * max(spikes):.2f}"]
         rows.append([*row, f"{min(least):.5f}" if name == "fr" else ""])
     header = ["class", "draws", "corners", "rejected", "largest spike", "least boost, k ≤ 0.1"]

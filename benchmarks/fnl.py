@@ -15,6 +15,7 @@ from bacon_plugin_fnl.model import load_model
 from bacon_plugin_fnl.run import PLANS
 from bacon_plugin_fnl.simulation.simulate import PHYSICS, simulate
 from bacon_plugin_fnl.suite import open_suite
+from bacon_plugin_fnl.validation import validate
 from common import IMAGES, measured, publish, table, work_option
 
 PAGE = "fnl-results.md"
@@ -47,13 +48,12 @@ def fields_table(report: Report, gaussian_boxes: int) -> str:
     return table(["field", "N/b_NG^2", "error of one box", *(f"true {t}" for t in truths)], rows)
 
 
-def targets(report: Report) -> str:
+def targets(report: Report, error_without_k2: float) -> str:
     fields = report["fields"]
     network = fields["network"]
     merits = {name: field["merit"][0] for name, field in fields.items()}
     merit = merits["network"]
-    # Only the counts are fitted with a term in k^2, so the ratio of their errors would flatter us.
-    gain = np.sqrt(fields["halo_counts"]["merit_to_k_max"][0] / network["merit_to_k_max"][0])
+    gain = fields["halo_counts"]["sigma_f_NL"] / network["sigma_f_NL"]
     zero, zero_error = network["recovered"]["0"]
     pulls_without_matter = [
         abs(fit["f_NL"] - float(truth)) / fit["sigma_f_NL"]
@@ -64,8 +64,8 @@ def targets(report: Report) -> str:
         ("N/b_NG^2 at k < 0.03", merit, report["bound"], 400),
         ("That over the log variance's", merit / merits["log_variance"], 0, 0.75),
         ("Its mean to k = 0.05, over that", network["merit_to_k_max"][0] / merit, 0.8, 1.2),
-        ("The error of f_NL", network["sigma_f_NL"], 0, 30),
-        ("Halo counts' error over that, in a like fit", gain, 3, np.inf),
+        ("The error of f_NL, with `--no-k2-term`", error_without_k2, 0, 30),
+        ("Halo counts' error over the network's", gain, 3, np.inf),
         ("Fitted over true f_NL", network["slope"][0], 0.95, 1.05),
         ("The mean at zero, in standard errors", zero / zero_error, -3, 3),
         ("The rms of the pulls", network["pulls"], 0.6, 1.35),
@@ -114,12 +114,12 @@ def shifts(run: Path, work: Path) -> str:
         b_2 = np.mean(changes(changed, "b_2", max(_K_MAXES), True))
         curved = gaussian.fields["network"] + (b_2 * gaussian.k**2 * gaussian.matter)[:, None]
         cases = {
-            f"**{changed.physics}**": (changed, False),
+            f"**{changed.physics}**": (changed, True),
+            "with `--no-k2-term`": (changed, False),
             f"its change of b_2 alone, {b_2 / b_NG:.2f} b_NG": (
                 attrs.evolve(gaussian, fields={"network": curved}),
                 False,
             ),
-            "with `--k2-term`": (changed, True),
         }
         for name, (other, k2_term) in cases.items():
             found = (mean_and_error(changes(other, "f_NL", k_max, k2_term)) for k_max in _K_MAXES)
@@ -156,7 +156,8 @@ def main(work: Path, size: str) -> None:
     publish(PAGE, size, fields_table(report, 2 * PLANS[size].tests))
     if size == "default":
         shutil.copy(run / "report.png", IMAGES / "fnl.png")
-        publish(PAGE, "targets", targets(report))
+        straight = validate(run / "network", [run / "tests"], k2_term=False)
+        publish(PAGE, "targets", targets(report, straight.fields["network"].sigma_f_NL))
         publish(PAGE, "ratios", ratios(report))
         publish(PAGE, "large-grid", large_grid(run))
         publish(PAGE, "shifts", shifts(run, work))

@@ -11,7 +11,7 @@ from common import IMAGES, THEORIES, jobs_option, publish, table, work_option
 from tqdm import tqdm
 
 import bacon_core as bacon
-from bacon_core.forecasting.outlook import DETECTED_BELOW
+from bacon_core.forecasting.outlook import FALSE_ALARMS, HOW_OFTEN
 from bacon_core.processes import process_pool
 
 PAGE = "forecast.md"
@@ -24,7 +24,8 @@ def fit_of_a_mock(folder: Path, name: str, values: dict[str, float], seed: int) 
     if not path.exists():
         arguments: dict[str, Any] = {"seed": seed, **values}
         mock: Any = bacon.mock(name, **arguments)
-        fit = bacon.fit(mock, classes=THEORIES, jobs=1, sampler="quick")
+        classes = ["lcdm", name] if values else THEORIES
+        fit = bacon.fit(mock, classes=classes, jobs=1, sampler="quick")
         path.write_text(json.dumps(fit.to_json()["classes"]))
     return json.loads(path.read_text())
 
@@ -50,10 +51,13 @@ def main(work: Path, jobs: int, mocks: int) -> None:
             seeds = range(index * mocks, (index + 1) * mocks)
             running = [pool.submit(fit_of_a_mock, folder, name, values, seed) for seed in seeds]
             fits = [future.result() for future in tqdm(running, name)]
-            detected = sum(fit["lcdm"]["probability"] < DETECTED_BELOW for fit in fits)
-            expected = mocks * (0.9 if values else forecast.outlook.false_alarms)
             point = "".join(f", {key} = {value:.3g}" for key, value in values.items())
-            rows.append([f"{name}{point}: mocks detected, of {mocks}", f"{expected:.0f}", detected])
+            for tested in [name] if values else CHECKED:
+                threshold = forecast.classes[tested].threshold
+                detected = sum(fit[tested]["ln_B"] > threshold for fit in fits)
+                expected = mocks * (HOW_OFTEN if values else FALSE_ALARMS)
+                title = f"{name}{point}: detections of {tested}, in {mocks} mocks"
+                rows.append([title, f"{expected:.0f}", detected])
     for name, key in list(CHECKED.items())[:2]:
         limit = np.median([fit[name]["intervals"][key]["95"][1] for fit in fits])
         expected = forecast.classes[name].expected_interval[key][1]

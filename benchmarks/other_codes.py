@@ -1,35 +1,44 @@
 """Scores both methods on other people's codes, for docs/trust.md and the README.
 
-The part `network` takes a minute. The part `evidence` fits 452 spectra, in 80 minutes on one
+The part `network` takes a minute. The part `evidence` fits 212 spectra, in about 40 minutes on one
 core; an interrupted run resumes.
 """
 
 from pathlib import Path
 from typing import Any
 
+import attrs
 import click
 import codes
 import common
 import numpy as np
 from codes import HEADER, Sample, Scores, measured, network_scores
 from common import THEORIES, percent, publish, table
+from references import COOLING
 
 import bacon_core as bacon
 
 PAGE = "trust.md"
 NOISE_DRAWS = 10
-FITTED_PER_CLASS = 9
+FITTED_PER_CLASS = 4
+
+
+def with_cooling(sample: Sample) -> Sample:
+    return attrs.evolve(sample, power=COOLING * sample.power)
 
 
 def network(_work: Path, _jobs: int) -> None:
     model = bacon.load_model("stage4")
     everything = measured(noise_draws=NOISE_DRAWS)
+    gravity_only = measured(baryons=False, noise_draws=NOISE_DRAWS)
     # The f(R) boost is calibrated on e-MANTIS, so those spectra are no blind test of it.
     blind = everything.boost_code != "emantis"
     samples = {
         "**all six codes**": everything,
         **{code: everything.take(everything.code == code) for code in codes.CODES},
-        "all six, gravity only": measured(baryons=False, noise_draws=NOISE_DRAWS),
+        "all six, gravity only": gravity_only,
+        "all six, with cooling too": with_cooling(everything),
+        "all six, with cooling alone": with_cooling(gravity_only),
         "mead2016": measured(("mead2016",), noise_draws=NOISE_DRAWS),
     }
     scores = {title: network_scores(model, sample) for title, sample in samples.items()}

@@ -5,6 +5,7 @@ Fits are kept under --work, so a new theory costs only its own.
 
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,14 @@ from bacon_core.likelihood.sky.model import SkyModel
 from bacon_core.likelihood.sky.setup import set_up, with_marginalised_nuisance
 from bacon_core.processes import process_pool
 from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
+from bacon_core.theory.prior_sets import SURVEY_PRIORS
 
 PAGE = "real-sky.md"
 SHEAR = "des-y3,kids-1000"
 JOINT = f"{SHEAR},desi-dr2,union3,cmb-early"
+FREE_M_NU = bacon.Settings(priors={"m_nu": SURVEY_PRIORS["m_nu"]})
+# DESI's papers print this mean of the CMB's omega_bc, which includes the neutrino.
+DESI_OMEGA_BC = 0.14208
 _REWEIGHTED = 400
 _FEWEST_SAMPLES = 40
 
@@ -63,7 +68,9 @@ def is_screened(name: str) -> bool:
     return registry.model_classes.get(name).screened_lensing
 
 
-def fitted(work: Path, data: str, names: list[str], jobs: int) -> dict[str, Stored]:
+def fitted(
+    work: Path, data: str, names: list[str], jobs: int, config: bacon.Settings | None = None
+) -> dict[str, Stored]:
     """Each class's fit to the `data`, from any folder under `work` that has it, or made now.
 
     A class that screens lensing cuts the shear, so it is fitted apart, with a LCDM of its own.
@@ -81,7 +88,8 @@ def fitted(work: Path, data: str, names: list[str], jobs: int) -> dict[str, Stor
     missing = [name for name in names if name not in found()]
     groups = [[name, "lcdm"] for name in missing if is_screened(name)]
     for group in filter(None, [[name for name in missing if not is_screened(name)], *groups]):
-        bacon.fit(data=data, classes=group, jobs=jobs, out=work / f"{data}-{'-'.join(group)}")
+        out = work / f"{data}-{'-'.join(group)}"
+        bacon.fit(data=data, classes=group, config=config, jobs=jobs, out=out)
     stored = found()
     return {name: stored[name] for name in names}
 
@@ -100,6 +108,15 @@ def sky_model(data: str, name: str, prescription: str = "hmcode", beside: str = 
     setup = with_marginalised_nuisance(setup)
     job = attrs.evolve(setup.job, prescriptions=(prescription,))
     return attrs.evolve(setup, job=job).model(name)
+
+
+def can_be_fitted(name: str) -> bool:
+    """Whether all the data sets can be computed for the class of this `name`."""
+    try:
+        sky_model(JOINT, name)
+    except bacon.UnservedError:
+        return False
+    return True
 
 
 def mean_and_width(values: Array, weights: Array) -> tuple[float, float]:
@@ -135,18 +152,42 @@ def published(work: Path, jobs: int) -> Stored:
     return shear
 
 
-def draws_of(stored: Stored, model: SkyModel) -> list[dict[str, float]]:
-    """Points of equal weight from a posterior."""
-    columns = stored.columns
+def desi_and_the_cmb(jobs: int) -> None:
+    """Dark energy from BAO and the CMB, with our summary of the CMB and with DESI's own."""
+    ours = dict(load_sky_data("desi-dr2,cmb-early").sets)
+    cmb = ours["cmb-early"]
+    values = cmb.values.copy()
+    values[2] = DESI_OMEGA_BC
+    cases = {
+        "`cmb-early`": (ours, None),
+        "`cmb-early`, with `m_nu` free": (ours, FREE_M_NU),
+        "`cmb-early`, under `survey`": (ours, bacon.Settings(prior_set="survey")),
+        "DESI's own mean of `omega_bc`": (
+            ours | {"cmb-early": attrs.evolve(cmb, values=values)},
+            None,
+        ),
+    }
+    rows = []
+    for title, (data, config) in cases.items():
+        fit = bacon.fit(data=data, classes="lcdm,wcdm", config=config, jobs=jobs)
+        wcdm = fit.classes["wcdm"]
+        means = (plus_minus(wcdm.samples[name], wcdm.weights, 2) for name in ("w0", "wa"))
+        rows.append([title, *means, f"{wcdm.delta_chi2:.1f}", f"{wcdm.ln_B:+z.1f}", fit.strength])
+    header = ["DESI DR2 with", "`w0`", "`wa`", "Delta chi2", "ln B", "strength"]
+    publish(PAGE, "desi-cmb", table(header, rows))
+
+
+def draws_of(stored: Stored) -> dict[str, Array]:
+    """The columns of some samples of equal weight, from a posterior."""
     positions = (np.arange(_REWEIGHTED) + 0.5) / _REWEIGHTED
     rows = np.searchsorted(np.cumsum(stored.weights), positions)
-    return [{name: columns[name][row] for name in model.coordinates.free} for row in rows]
+    return {name: column[rows] for name, column in stored.columns.items()}
 
 
 def code_error(shear: Stored) -> None:
     """What the error of codes for nonlinear LCDM would add to the covariance of shear."""
     model = sky_model(SHEAR, "lcdm")
-    values = {name: shear.result["best_fit"][name] for name in model.coordinates.free}
+    values = {name: shear.result["best_fit"][name] for name in model.coordinates.priors}
     prediction = model.predict(values)
 
     def whitened(name: str, ln_factors: Array) -> Array:
@@ -165,11 +206,11 @@ def code_error(shear: Stored) -> None:
     vectors = np.hstack([whitened(name, errors) for name in model.data.sets])
     changes = vectors[1:] - vectors[0]
     # Were the amplitude alone free, the error would move it most.
-    moved = values | {"S8": 1.01 * values["S8"]}
+    moved = values | {"A_s": 1.01**2 * values["A_s"]}
     slope = (
         model.residual(prediction, values).pulls - model.residual(model.predict(moved), moved).pulls
     )
-    shift = np.std(changes @ slope / (slope @ slope)) * 0.01 * values["S8"]
+    shift = np.std(changes @ slope / (slope @ slope)) * 0.01 * prediction.S8
     _, width = mean_and_width(shear.columns["S8"], shear.weights)
     publish(
         PAGE,
@@ -223,8 +264,12 @@ def variants(stored: Stored, beside: str) -> dict[str, Variant | None]:
     with threadpool_limits(1):
         usual = sky_model(JOINT, stored.name, beside=beside)
         other = sky_model(JOINT, stored.name, "halofit", beside)
-        points = draws_of(stored, usual)
-        columns = {name: np.array([point[name] for point in points]) for name in points[0]}
+        columns = draws_of(stored)
+        centres = {name: prior.centre for name, prior in usual.coordinates.priors.items()}
+        points = [
+            centres | {name: columns[name][row] for name in usual.coordinates.free}
+            for row in range(_REWEIGHTED)
+        ]
         ln_ratio = [
             other.ln_likelihood(other.predict(point), point)
             - usual.ln_likelihood(usual.predict(point), point)
@@ -238,6 +283,45 @@ def variants(stored: Stored, beside: str) -> dict[str, Variant | None]:
         except bacon.UnservedError:
             result["growth"] = None
     return result
+
+
+def under_survey(stored: Stored) -> Variant:
+    """A posterior with `FREE_M_NU`, reweighted to the priors "survey" but for a common factor.
+
+    Both sets are flat in the same parameters, except that "survey" is flat in S8 where "standard"
+    is flat in ln A_s. So the weights gain the Jacobian, which is proportional to S8.
+    """
+    columns = stored.columns
+    inside = np.all(
+        [
+            (prior.quantile(0) <= columns[name]) & (columns[name] <= prior.quantile(1))
+            for name, prior in SURVEY_PRIORS.items()
+        ],
+        axis=0,
+    )
+    return columns, np.where(inside, np.log(stored.weights * columns["S8"]), -np.inf)
+
+
+def shared_priors(fits: dict[str, Stored], free_m_nu: dict[str, Stored]) -> None:
+    """How each class's ln B moves with the priors of the parameters that all classes share."""
+
+    def cell(among: dict[str, Stored], name: str, reweighted: Callable[[Stored], Variant]) -> str:
+        own = among[name]
+        lcdm = Stored.open(own.folder, "lcdm") if is_screened(name) else among["lcdm"]
+        ln_Z = [one.result["log_evidence"] + logsumexp(reweighted(one)[1]) for one in (own, lcdm)]
+        return f"{ln_Z[0] - ln_Z[1]:+z.1f}"
+
+    def unchanged(stored: Stored) -> Variant:
+        return stored.columns, np.log(stored.weights)
+
+    choices = [(fits, unchanged), (free_m_nu, unchanged), (free_m_nu, under_survey)]
+    rows = [
+        [f"`{name}`", *(cell(among, name, reweighted) for among, reweighted in choices)]
+        for name in fits
+        if name != "lcdm"
+    ]
+    header = ["ln B against LCDM", "`standard`", "with `m_nu` free", "`survey`"]
+    publish(PAGE, "shared-priors", table(header, rows))
 
 
 def theories(fits: dict[str, Stored], jobs: int) -> None:
@@ -263,7 +347,7 @@ def theories(fits: dict[str, Stored], jobs: int) -> None:
         ln_odds += logsumexp(ln_weights) - logsumexp(lcdm[1])
         if name == "lcdm":
             return ["0", f"S8 = {plus_minus(columns['S8'], weights)}"]
-        return [f"{ln_odds:+.1f}", limits(fits[name], columns, weights)]
+        return [f"{ln_odds:+z.1f}", limits(fits[name], columns, weights)]
 
     rows = [
         [
@@ -277,9 +361,13 @@ def theories(fits: dict[str, Stored], jobs: int) -> None:
     publish(
         PAGE,
         "theories",
-        table(["class", "ln Z over LCDM", "limits", "chi2 / values", "p-value"], rows),
+        table(["class", "ln B against LCDM", "limits", "chi2 / values", "p-value"], rows),
     )
-    choices = {"narrow": "narrow priors", "halofit": "`halofit`", "growth": "with `sdss-growth`"}
+    choices = {
+        "narrow": "the priors for spectra",
+        "halofit": "`halofit`",
+        "growth": "with `sdss-growth`",
+    }
     rows = [
         [f"`{name}`", *("; ".join(filter(None, cells(name, choice))) for choice in choices)]
         for name in fits
@@ -350,8 +438,10 @@ def main(work: Path, jobs: int) -> None:
     four = fitted(work, JOINT, list(THEORIES), jobs)
     shutil.copy(four["lcdm"].folder / "fit.png", IMAGES / "sky-data.png")
     others = [item.name for item in parametric_classes(None) if item.name not in four]
-    fits = four | fitted(work, JOINT, others, jobs)
+    fits = four | fitted(work, JOINT, list(filter(can_be_fitted, others)), jobs)
+    shared_priors(fits, fitted(work / "free-m_nu", JOINT, list(fits), jobs, FREE_M_NU))
     shear = published(work, jobs)
+    desi_and_the_cmb(jobs)
     code_error(shear)
     theories(fits, jobs)
     posteriors(shear, fits)

@@ -49,7 +49,7 @@ def test_distances_cannot_see_dgp_and_need_no_linear_table():
     result = bacon.fit(data="desi-dr2,cmb-early", classes="lcdm,dgp", config=config, jobs=1)
     dgp = result.classes["dgp"]
     assert abs(dgp.ln_B) < 0.15 and result.strength == "inconclusive"
-    assert {"Omega_rc", "sigma8", "S8"} <= set(dgp.mostly_prior)
+    assert dgp.mostly_prior == ["Omega_rc"]
     assert dgp.means["Omega_m"]["mean"] == pytest.approx(0.301, abs=0.004)
     (row,) = (line for line in str(result).splitlines() if line.startswith("dgp: Omega_rc"))
     assert row.split() == ["dgp:", "Omega_rc", "mostly", "prior"]
@@ -59,7 +59,7 @@ def test_distances_cannot_see_dgp_and_need_no_linear_table():
     ("priors", "message"),
     [
         ({"h": bacon.Uniform(0.4, 0.9)}, "prior of h spans 0.4 to 0.9.* linear table, 0.5 to 1"),
-        ({"m_nu": bacon.Uniform(0, 3)}, "prior of m_nu spans .* to 3, .* 0 to 1"),
+        ({"m_nu": bacon.Uniform(0, 3)}, "prior of m_nu spans 0 to 3, .* 0 to 1"),
         ({"Omega_m": bacon.Uniform(0.01, 0.4)}, "Omega_m, omega_b and h lets omega_c span"),
     ],
 )

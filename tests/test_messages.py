@@ -36,7 +36,15 @@ def test_a_slip_of_unit_is_named_in_a_value_and_in_a_prior(slip, meant, tmp_path
 
 def test_the_advice_for_a_cosmology_beyond_the_tables_works(tmp_path):
     (tmp_path / "few.toml").write_text("redshifts = [0]\nk = [0.1]")
-    line = ["spectrum", "lcdm", "Omega_m=0.7", "m_nu=0", "--config", tmp_path / "few.toml"]
+    line = [
+        "spectrum",
+        "lcdm",
+        "Omega_m=0.7",
+        "h=0.45",
+        "m_nu=0",
+        "--config",
+        tmp_path / "few.toml",
+    ]
     advice = re.search(r"use (--.*)", invoke(*line, status=1).stderr)[1]
     assert "exact: camb" in invoke(*line, *shlex.split(advice)).stdout
 
@@ -46,7 +54,7 @@ def test_fit_has_the_options_that_it_advises(tmp_path, monkeypatch):
         raise bacon.BaconError(f"Started with {task.args[0].settings.exact}.")
 
     monkeypatch.setattr("bacon_core.likelihood.fit.for_each_class", started)  # It would take hours.
-    (tmp_path / "wide.toml").write_text("[priors]\nOmega_m = { low = 0.2, high = 0.8 }")
+    (tmp_path / "wide.toml").write_text("[priors]\nh = { low = 0.45, high = 0.8 }")
     line = ["fit", SPECTRUM, "--config", tmp_path / "wide.toml", "--out", tmp_path / "fit"]
     advice = re.search(r"use (--.*)", invoke(*line, status=1).stderr)[1]
     assert "Started with ('camb',)" in invoke(*line, *shlex.split(advice), status=1).stderr

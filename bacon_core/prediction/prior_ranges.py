@@ -20,7 +20,7 @@ from bacon_core.theory.cosmology import (
     STAND_INS,
     require_usual_unit,
 )
-from bacon_core.theory.priors import Prior
+from bacon_core.theory.priors import LogUniform, Prior, Uniform
 
 log = logging.getLogger("bacon")
 
@@ -114,7 +114,9 @@ class PriorSpans:
             if low <= lowest and highest <= high:
                 continue
             beyond = f"beyond the range of {stage}, {low:g} to {high:g}."
-            if name in self.priors:
+            if prior := self.priors.get(name):
+                if isinstance(prior, Uniform | LogUniform):
+                    lowest, highest = prior.low, prior.high
                 return f"The prior of {name} spans {lowest:.4g} to {highest:.4g}, {beyond}"
             *others, last = (cause for cause in _DECIDED_BY[name] if cause in self.priors)
             causes = f"{', '.join(others)} and {last}" if others else last
