@@ -1,12 +1,14 @@
 """f_NL from haloes alone (Kvasiuk, Münchmeyer & Smith 2024, arXiv:2410.01007).
 
 One field follows the matter, and one the local sigma8. With d the pair of them, and each with its
-own b = b_G + b_2 k^2 + 2 b_NG f_NL/alpha,
+own b = b_G + 2 b_NG f_NL/alpha,
 
     C = P_linear b b^T + N,        -ln L = Sum over modes of [ln det C + d^H C^-1 d].
 
-The priors are flat on f_NL, on both b_G and both b_2, and on the positive definite N. The first b_G
-must be positive.
+The bias of the field of sigma8 also has a term b_2 k^2. Only a tilt of one bias against the other
+can pass for f_NL, and a tilt that both share cannot be told from the noise, so one b_2 is enough.
+
+The priors are flat on f_NL, b_2, both b_G (the first positive) and the positive definite N.
 """
 
 from typing import Any
@@ -27,10 +29,9 @@ PARAMETERS = {
     "N_mm": "N_{mm}",
     "N_msigma": r"N_{m\sigma}",
     "N_sigmasigma": r"N_{\sigma\sigma}",
-    "b_2_m": "b_2^m",
-    "b_2_sigma": r"b_2^\sigma",
+    "b_2": "b_2",
 }
-"""Their names, and their LaTeX. A fit without the k^2 term lacks the last two."""
+"""Their names, and their LaTeX. A fit without the k^2 term lacks the last."""
 
 _FEWEST_MODES = 40
 _WALKERS = 48
@@ -102,10 +103,9 @@ class _Shells:
 
     def ln_posterior(self, points: Array) -> Array:
         f_NL, b_m, b_sigma, noise_m, noise_cross, noise_sigma, *b_2 = points.T[:, :, None]
-        b_2_m, b_2_sigma = b_2 or (0, 0)
         allowed = (b_m > 0) & (noise_m > 0) & (noise_m * noise_sigma > noise_cross**2)
-        bias_m = b_m + b_2_m * self.k**2 + f_NL * self.response[0]
-        bias_sigma = b_sigma + b_2_sigma * self.k**2 + f_NL * self.response[1]
+        bias_m = b_m + f_NL * self.response[0]
+        bias_sigma = b_sigma + sum(b_2) * self.k**2 + f_NL * self.response[1]
         mm = self.power * bias_m**2 + noise_m
         cross = self.power * bias_m * bias_sigma + noise_cross
         ss = self.power * bias_sigma**2 + noise_sigma
@@ -125,8 +125,8 @@ class _Shells:
         own = ss - ratio * cross  # The second field's power that the first does not explain.
         scales = [1e3, b_m, b_m * np.sqrt(ss / mm), noise_m, np.sqrt(noise_m * own), own]
         if k2_term:
-            centre += [0, 0]
-            scales += [scale / self.k.max() ** 2 for scale in scales[1:3]]
+            centre.append(0)
+            scales.append(scales[2] / self.k.max() ** 2)
         return centre + 1e-4 * np.array(scales) * rng.standard_normal((_WALKERS, len(centre)))
 
 
@@ -145,7 +145,7 @@ def fit_two_fields(
         k: Their wavenumbers in h/Mpc.
         universe: Gives alpha and the linear spectrum.
         b_NG: Each field's response to ln sigma8.
-        k2_term: Whether to fit each field's b_2, which is otherwise 0.
+        k2_term: Whether to fit b_2, which is otherwise 0.
         seed: Fixes the sampler.
     """
     require_response(b_NG[1])

@@ -76,8 +76,7 @@ def test_without_the_matter_a_bias_in_k_squared_passes_for_f_nl_unless_it_is_fit
     curved = fit_two_fields(modes, k, universe, (0.0, 1.0))
     straight = fit_two_fields(modes, k, universe, (0.0, 1.0), k2_term=False)
     assert abs(curved.f_NL) < 2.5 * curved.sigma_f_NL and straight.f_NL < -5 * straight.sigma_f_NL
-    report = curved.to_json()
-    assert report["b_2_sigma"] - 0.5 * report["b_2_m"] == pytest.approx(40, rel=0.15)
+    assert curved.to_json()["b_2"] == pytest.approx(40, rel=0.15)
 
 
 def test_the_pulls_of_a_thousand_mocks():
