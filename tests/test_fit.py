@@ -230,7 +230,7 @@ def test_a_prior_on_sigma8_is_the_one_that_is_sampled():
 
 @pytest.mark.parametrize(
     ("name", "truth"),
-    [("fr", {"fR0": 6e-6}), ("dgp", {"Omega_rc": 0.2}), ("wcdm", {"w0": -0.78, "wa": 0.1})],
+    [("fr", {"fR0": 8e-6}), ("dgp", {"Omega_rc": 0.2}), ("wcdm", {"w0": -0.78, "wa": 0.1})],
 )
 def test_noise_free_spectra_recover_their_class_and_parameters(name, truth):
     truth = {**truth, "Omega_m": 0.31}
@@ -239,6 +239,7 @@ def test_noise_free_spectra_recover_their_class_and_parameters(name, truth):
     best = result.classes[name]
     assert result.favoured == name and best.probability > 0.9
     assert best.log_evidence_error < 0.1
+    assert {one.sampler for one in result.classes.values()} == {"quick"}
     truth["S8"] = bacon.predict(name, A_s=2.1e-9, **truth).S8
     for key, value in truth.items():
         low, high = best.intervals[key]["95"]

@@ -19,6 +19,10 @@ _WARM_UP_BATCHES = 2
 _REMEMBERED = 6
 _BATCHES = (4, 20)
 _EFFECTIVE_SAMPLES = 1000
+# Feedback that removes power and cooling that adds it can be two modes, which one proposal covers
+# poorly. More batches then cost seconds, where nautilus would cost minutes.
+_FEW_SAMPLES = 250
+_BATCHES_FOR_FEW_SAMPLES = 120
 # A baseline with less than this share of the evidence is no longer computed.
 _NEGLIGIBLE = 1e-3
 
@@ -197,7 +201,9 @@ def _final_samples(samplers: list[_Sampler], surrogate: Surrogate) -> Samples:
         samples = Samples.added([Samples.averaged(own) for own in batches.values()])
         weights = samples.weights
         count = sum(map(len, batches.values()))
-        if count >= most or (count >= fewest and effective_size(weights) >= _EFFECTIVE_SAMPLES):
+        wanted = _EFFECTIVE_SAMPLES if count < most else _FEW_SAMPLES
+        is_enough = count >= fewest and effective_size(weights) >= wanted
+        if is_enough or count >= _BATCHES_FOR_FEW_SAMPLES:
             return samples
         gains = [
             np.sum(weights[samples.baryons == baryons] ** 2) / (len(own) + 1)
