@@ -1,6 +1,6 @@
 """Scores both methods on other people's codes, for docs/trust.md and the README.
 
-The part `network` takes a minute. The part `evidence` fits 212 spectra, in about 40 minutes on one
+The part `network` takes a minute. The part `evidence` fits 452 spectra, in about two hours on one
 core; an interrupted run resumes.
 """
 
@@ -20,7 +20,7 @@ import bacon_core as bacon
 
 PAGE = "trust.md"
 NOISE_DRAWS = 10
-FITTED_PER_CLASS = 4
+FITTED_PER_CLASS = 9
 
 
 def with_cooling(sample: Sample) -> Sample:

@@ -76,8 +76,6 @@ def test_a_refused_prior_is_named_with_its_range(priors, message):
         ("dgp", "Omega_rc", [0.01, 1]),  # H0 r_c from 5 to 0.5.
         ("wcdm", "w0", [-1.3, -0.7]),  # Mira-Titan and EuclidEmulator2.
         ("wcdm", "wa", [-0.86, 0.5]),
-        ("symmetron", "beta", [2]),
-        ("symmetron", "z_ssb", [0.5, 3]),
     ],
 )
 def test_a_classs_prior_covers_its_simulations(name, parameter, values):

@@ -22,9 +22,9 @@ def test_boltzmann_codes_agree_with_the_table(code):
 
 
 def test_camb_reaches_beyond_the_table():
-    with pytest.raises(bacon.OutOfRangeError, match=r"Omega_m.*--exact camb"):
-        on_grid("lcdm", Omega_m=0.7, prescription="hmcode")
-    assert np.isfinite(on_grid("lcdm", Omega_m=0.7, prescription="hmcode", exact="camb")).all()
+    with pytest.raises(bacon.OutOfRangeError, match=r"h = 0.45.*--exact camb"):
+        on_grid("lcdm", h=0.45, prescription="hmcode")
+    assert np.isfinite(on_grid("lcdm", h=0.45, prescription="hmcode", exact="camb")).all()
 
 
 @needs("euclidemu2")

@@ -88,7 +88,7 @@ def test_the_papers_formula_is_reaction_times_pseudo_spectrum():
     ("arguments", "message"),
     [
         ({"Omega_b": 0.08}, "Omega_b = 0.08"),
-        ({"m_nu": 1.0}, "m_nu = 1"),
+        ({"m_nu": 1.5}, "m_nu = 1.5"),
         ({"m_nu": -0.1}, "m_nu must be"),
         ({"omega_m": 0.143}, "'omega_m' is not 'Omega_m'"),
         ({"Omega_c": 0.26}, "'Omega_c' is not 'omega_c'"),

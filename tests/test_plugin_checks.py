@@ -54,7 +54,7 @@ FAULTY = {
         "whole coupling",
     ),
     "warm": (toy(boost=None, linear=warm, **LIKE_GRAVITY), "linear spectrum", "cannot bear"),
-    "offset": (gravity(lambda x, k, a: 1.01 + x * a), "LCDM limit", "mu must be 1"),
+    "offset": (gravity(lambda x, k, a: 1 + (0.01 + x) * a), "LCDM limit", "mu must be 1"),
     "idle": (gravity(lambda x, k, a: 1.0), "parameters move", "does not depend on x"),
     "nan": (gravity(lambda x, k, a: 1 + a * np.sqrt(x)), "finite", "x=-"),
     "crash": (gravity(lambda x, k, a: {}["oops"]), "finite", "KeyError"),

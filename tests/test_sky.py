@@ -153,7 +153,12 @@ def test_options_for_spectra_do_not_go_with_the_sky(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["lcdm", "fr", "dgp", "scattering", "growth-index"])
 def test_the_solvers_converge_across_the_surveys_priors(name):
     high_sigma8 = [(0.051, 0.12), (0.019, 0.026), (0.64, 0.82), (0.84, 1.1), (1, 1.3), (0.055, 0.6)]
-    priors = registry.model_classes.get(name).wide_priors
+    priors = dict(registry.model_classes.get(name).wide_priors)
+    # Beyond these, haloes can fail to collapse, or the drag acts before recombination.
+    priors |= {
+        "growth-index": {"gamma": bacon.Uniform(0.35, 0.75)},
+        "scattering": {"w0": bacon.Uniform(-1.3, -0.9)},
+    }.get(name, {})
     for row in qmc.Halton(6 + len(priors), rng=0).random(40):
         values = qmc.scale([row[:6]], *np.transpose(high_sigma8))[0]
         point = dict(zip(["omega_c", "omega_b", "h", "n_s", "S8", "m_nu"], values, strict=True))

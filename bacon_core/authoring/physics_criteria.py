@@ -29,9 +29,10 @@ def _across_the_prior(checked: CheckedComponent, with_spectra: bool = True) -> I
             prediction = checked.predict(
                 checked.values(dict.fromkeys(checked.parameters, fraction))
             )
-            prediction.expansion_rate(0.0)
             if with_spectra:
                 prediction.linear_spectrum(checked.pipeline.z)
+            else:
+                prediction.growth(0.0)
         except (UnphysicalError, OutOfRangeError):
             continue
         yield prediction

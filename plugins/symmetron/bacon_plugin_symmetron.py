@@ -59,9 +59,9 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             description="The symmetron",
             theory=Symmetron,
             priors={
-                "beta": bacon.Normal(0.5, 0.9, low=0, high=2.5),
+                "beta": bacon.Uniform(0, 1),
                 "L": bacon.Uniform(0.25, 2),
-                "z_ssb": bacon.Normal(1.125, 1.1, low=0.25, high=3.5),
+                "z_ssb": bacon.Uniform(0.25, 2),
             },
             wide_priors={"beta": bacon.Uniform(0, 2.5), "z_ssb": bacon.Uniform(0.25, 3.5)},
             lcdm_limit={"beta": 0},
