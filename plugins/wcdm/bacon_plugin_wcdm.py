@@ -35,7 +35,7 @@ def bacon_model_classes() -> list[bacon.ModelClass]:
             theory=EvolvingDarkEnergy,
             symbols={"wa": "w_a"},
             priors={
-                "w0": bacon.StudentT(-1, 0.1, low=-3, high=-0.4),
+                "w0": bacon.StudentT(-1, 0.1, low=-3, high=-0.56),
                 "wa": bacon.StudentT(0, 0.3, low=-3, high=0.7),
             },
             paper_priors={
