@@ -80,7 +80,7 @@ def credible_intervals(
 
     Args:
         values: Samples of one parameter.
-        weights: Their weights.
+        weights: The weight of each sample.
         limits: The ends of the prior, where it has any.
         fractions: The share of the prior below each sample, if the parameter has a prior.
     """

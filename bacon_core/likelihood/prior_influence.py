@@ -11,7 +11,7 @@ from bacon_core.theory.arrays import Array
 _EDGE = 0.15
 # It sits in a tail if half of it lies in this share of the prior, which is beyond 2 sigma.
 _TAIL = 0.023
-# A parameter is not measured if those that are not explain this share of its variance.
+# A parameter is unmeasured if other unmeasured parameters explain this much of its variance.
 _INHERITED = 0.9
 
 
@@ -57,8 +57,8 @@ def prior_warning(
         name: The parameter.
         fractions: The share of its prior that lies below each sample.
         weights: The samples' weights, which sum to 1.
-        limits: The ends of its prior, where it has any.
-        lcdm_value: Its value at the class's LCDM limit, if it has one.
+        limits: The lower and upper ends of the parameter's prior, or None for an open end.
+        lcdm_value: The value of the parameter at which the class is LCDM, or None.
     """
     is_allowed = allowed_ends(fractions, weights, max(LEVELS))
     sides = (("lower", -1, fractions), ("upper", 1, 1 - fractions))

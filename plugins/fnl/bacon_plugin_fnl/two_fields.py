@@ -31,7 +31,7 @@ PARAMETERS = {
     "N_sigmasigma": r"N_{\sigma\sigma}",
     "b_2": "b_2",
 }
-"""Their names, and their LaTeX. A fit without the k^2 term lacks the last."""
+"""The name and LaTeX symbol of each fitted parameter. A fit without the k^2 term has no b_2."""
 
 _FEWEST_MODES = 40
 _WALKERS = 48
