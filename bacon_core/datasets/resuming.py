@@ -65,8 +65,9 @@ def with_stored_choices(settings: Settings, stored: Mapping[str, Any]) -> Settin
 def with_former_priors(settings: Settings, folder: Path, classes: Iterable[ModelClass]) -> Settings:
     """`settings`, with the stored priors of a build that began under other default priors.
 
-    Those of the feedback and of the `classes` are taken from the dataset in `folder`, unless the
-    `settings` give them. A later build must repeat its priors, so that it notices an edited plugin.
+    The priors of the feedback and of the `classes` come from the dataset in `folder`, unless the
+    `settings` give them. A dataset that began with today's defaults is left alone, so that a build
+    still notices a prior that was edited in a plugin.
     """
     try:
         manifest = read_manifest(folder)

@@ -17,13 +17,13 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
 
 FALSE_ALARMS = 0.05
-"""A class is detected if its ln B against LCDM is as high as in only this share of LCDM's mocks."""
+"""The share of LCDM's mocks in which a class's ln B passes its threshold for a detection."""
 
 HOW_OFTEN = 0.9
 """A value is detectable if its class is detected in this share of its mocks."""
 
 _MOCKS = 200
-_THRESHOLD_BATCHES = 5  # A threshold lies in a tail, so it takes this many times as many mocks.
+_THRESHOLD_BATCHES = 5  # The 95th percentile needs more mocks, so it takes this many batches.
 _ROUNDING = 1e-6  # A class that the data cannot see has ln B = 0 to within this.
 _EXAMPLES = 10
 _TRUTHS = 100
@@ -35,7 +35,7 @@ _HALVINGS = 9
 
 @attrs.frozen(kw_only=True)
 class ClassOutlook:
-    """The forecast for one class. All but `threshold` and `confusion` are by free parameter.
+    """The forecast for one class. Most fields have one entry for each free parameter.
 
     Attributes:
         threshold: The ln B against LCDM above which the class is detected; None for LCDM itself.

@@ -20,8 +20,8 @@ def mostly_prior(
 ) -> list[str]:
     """The parameters that the data have not measured.
 
-    The data allow both ends of the prior of such a parameter, or else it merely follows others of
-    that kind. For example, sigma8 follows A_s in a fit to distances.
+    A parameter is unmeasured if the data allow both ends of its prior, or if unmeasured parameters
+    explain nearly all of its variance. For example, sigma8 only follows A_s in a fit to distances.
 
     Args:
         columns: The samples of every parameter that varies, derived ones included.

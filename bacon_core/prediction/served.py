@@ -68,7 +68,7 @@ def served_classes(
 def classes_with_spectra(
     pipeline: Pipeline, classes: Sequence[ModelClass], leave_out_unserved: bool
 ) -> tuple[ModelClass, ...]:
-    """`served_classes`, for the nonlinear spectra of a `pipeline`. No spectrum is computed."""
+    """The `classes` for which a `pipeline` can compute nonlinear spectra. See `served_classes`."""
 
     def require_spectra(model_class: ModelClass, values: Parameters) -> None:
         with blamed_on(model_class, values):

@@ -92,7 +92,7 @@ class SkyModel:
     def start(self) -> Array:
         """The point from which searches start: Planck's cosmology, and the class's LCDM limit.
 
-        The middle of a wide prior may be no universe at all.
+        The middle of a wide prior may be unphysical, with Omega_m above 1.
         """
         priors = self.coordinates.priors
         values = fiducial_values(self.pipeline, priors) | dict(self.model_class.lcdm_limit or {})

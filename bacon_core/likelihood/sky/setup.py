@@ -160,7 +160,7 @@ def set_up(
 def _refusal(model: SkyModel) -> UnservedError | None:
     """Why the data cannot be computed for a class, if that is so over most of its prior.
 
-    The shared parameters stay at Planck's values, since most of a wide prior is no universe at all.
+    The shared parameters stay at Planck's values, since much of a wide prior is unphysical.
     """
     own = {name: model.coordinates.priors[name] for name in model.model_class.priors}
     shared = fiducial_values(model.pipeline, model.coordinates.priors)
