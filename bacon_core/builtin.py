@@ -11,7 +11,7 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass, NonlinearCall, Prescription, ReactModel
 from bacon_core.theory.spectra import LinearSpectrum
 
-BACON_API = 3
+BACON_API = 4
 
 LCDM = ModelClass(
     name="lcdm",
@@ -48,8 +48,9 @@ def bacon_model_classes() -> list[ModelClass]:
 @hookimpl
 def bacon_prescriptions() -> list[Prescription]:
     """The built-in formulas for the nonlinear spectrum of LCDM."""
+    batched = partial(Prescription, batched=True)
     return [
-        Prescription(
+        batched(
             name="ee2",
             description="EuclidEmulator2 (Knabenhans et al. 2021)",
             nonlinear=_lazy("ee2:ee2"),
@@ -57,32 +58,32 @@ def bacon_prescriptions() -> list[Prescription]:
             any_spectrum=False,
             ranges=EE2_RANGES,
         ),
-        Prescription(
+        batched(
             name="hmcode",
             description="HMcode-2020 (Mead et al. 2021)",
             nonlinear=_lazy("hmcode:hmcode"),
         ),
-        Prescription(
+        batched(
             name="halofit",
             description="Revised halofit (Takahashi et al. 2012)",
             nonlinear=_lazy("halofit:halofit"),
         ),
-        Prescription(
+        batched(
             name="halofit-bird",
             description="Halofit (Smith et al. 2003) as amended by Bird et al. 2012",
             nonlinear=_lazy("halofit:halofit_bird"),
         ),
-        Prescription(
+        batched(
             name="hmcode2016",
             description="HMcode-2016 (Mead et al. 2016)",
             nonlinear=_lazy("hmcode2016:hmcode2016"),
         ),
-        Prescription(
+        batched(
             name="hmcode2015",
             description="HMcode-2015 (Mead et al. 2015)",
             nonlinear=_lazy("hmcode2016:hmcode2015"),
         ),
-        Prescription(
+        batched(
             name="halo-model",
             description="The plain halo model, not fitted to simulated spectra",
             nonlinear=_lazy("hmcode:halo_model"),

@@ -13,8 +13,8 @@ class UnphysicalError(BaconError):
     """These parameters describe no viable universe. A build counts the draw as rejected."""
 
 
-class SolverError(UnphysicalError):
-    """A solver met or made a value that is not finite. Builds count it; check-plugin fails it."""
+class SolverError(BaconError):
+    """A solver met or made a value that is not finite. That does not make a theory unphysical."""
 
 
 class OutOfRangeError(BaconError):
@@ -34,6 +34,10 @@ class UnservedPointError(UnservedError, OutOfRangeError):
 
     A sampler or a build rejects such a point. A class that has many of them is refused.
     """
+
+
+POINT_ERRORS = (UnphysicalError, SolverError, OutOfRangeError)
+"""The errors that leave one point without a prediction, and say nothing about other points."""
 
 
 class PluginError(BaconError):

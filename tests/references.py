@@ -9,12 +9,11 @@ from scipy.interpolate import CubicSpline
 
 import bacon_core as bacon
 from bacon_core import registry
-from bacon_core.physics.background import tabulate_background
 from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
 from bacon_core.physics.linear.camb_code import camb_parameters
 from bacon_core.physics.reaction.solver import Reaction
 from bacon_core.physics.tables.scatter import scatter_patterns
-from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS
+from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, Cosmologies
 
 ROOT = Path(__file__).parent.parent
 Z = np.array([1.5, 0.785, 0.478, 0.1])
@@ -63,16 +62,18 @@ def stored_input_residual(name):
         if key not in COSMOLOGICAL_PARAMETERS
     }
     theory = partial(registry.model_classes.get(case["class"]).theory, **own)
+    batch = Cosmologies.of([cosmology])
     total, lcdm = (
-        bacon.linear_spectrum(cosmology, case["z"], inputs["k"], inputs[key])
-        for key in ("P_m", "P_cb_lcdm")
+        bacon.LinearSpectrum(batch, one.z, one.power[None])
+        for one in (
+            bacon.linear_spectrum(cosmology, case["z"], inputs["k"], inputs[key])
+            for key in ("P_m", "P_cb_lcdm")
+        )
     )
     linear = bacon.ReactionInputs(total, total, lcdm)
-    own, newtonian = (
-        Dynamics(tabulate_background(make(cosmology)), total.z) for make in (theory, bacon.Theory)
-    )
-    reaction = Reaction(DynamicsAndLcdm(own, newtonian, newtonian), theory(cosmology), linear)
-    ours = reaction(np.array(case["k"]))
+    own, newtonian = (Dynamics.of([make(cosmology)], total.z) for make in (theory, bacon.Theory))
+    reaction = Reaction(DynamicsAndLcdm(own, newtonian, newtonian), [theory(cosmology)], linear)
+    ours = reaction(np.array(case["k"]))[0]
     return ours / case["values"] - 1, case["k"]
 
 

@@ -207,7 +207,7 @@ def fit(recipe: Recipe, runs: list[Cosmology], x: Array, values: Array, weights:
     if recipe.most_baryons:  # It only limits the table, so every term has degree 0 in it.
         ranges["baryon_fraction"] = (0.0, recipe.most_baryons)
         powers = np.pad(powers, ((0, 0), (0, 1)))
-    terms = np.array([tables.chebyshev_terms(cosmology, ranges, powers) for cosmology in runs])
+    terms = np.vstack([tables.chebyshev_terms(cosmology, ranges, powers) for cosmology in runs])
     table_shape = values.shape[1:]
 
     coefficients = np.empty((len(powers), *table_shape))

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from bacon_core import registry
 from bacon_core.adapters.extension import extended_power, wavenumbers
-from bacon_core.errors import BaconError, OutOfRangeError, UnphysicalError
-from bacon_core.prediction.draws import blamed_on, describe_values, rejection_reason
+from bacon_core.errors import POINT_ERRORS, BaconError
+from bacon_core.prediction.blame import blamed_on, describe_values, rejection_reason
 from bacon_core.prediction.parameters import by_known_names, with_changes
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.prediction import Prediction
@@ -137,7 +137,7 @@ class BaCoN(BoltzmannBase):
         try:
             with blamed_on(self._class, values):
                 self._fill(state, self._pipeline.predict(self._class, values, self._rng))
-        except (UnphysicalError, OutOfRangeError) as error:
+        except POINT_ERRORS as error:
             if rejection_reason(error) not in self._reported:
                 self._reported.add(rejection_reason(error))
                 self.log.warning("Rejecting such points as this: %s", error)

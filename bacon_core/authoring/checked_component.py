@@ -7,8 +7,9 @@ import attrs
 import numpy as np
 
 from bacon_core.builtin import LCDM
-from bacon_core.errors import OutOfRangeError, SolverError, UnphysicalError
-from bacon_core.prediction.draws import failure, values_at
+from bacon_core.errors import OutOfRangeError, UnphysicalError
+from bacon_core.prediction.blame import failure
+from bacon_core.prediction.draws import values_at
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.prediction import Prediction
 from bacon_core.settings import Settings
@@ -77,10 +78,8 @@ class CheckedComponent:
         """ln P[z, k]. A rejection is passed on; any other error is worded with its parameters."""
         try:
             spectra = self.pipeline.compute(self.model_class, values, np.random.default_rng(seed))
-        except (UnphysicalError, OutOfRangeError) as error:
-            if not isinstance(error, SolverError):
-                raise
-            raise failure(self.model_class, values, error) from error
+        except (UnphysicalError, OutOfRangeError):
+            raise
         except (Exception, SystemExit) as error:
             raise failure(self.model_class, values, error) from error
         return np.log(spectra.power[0])

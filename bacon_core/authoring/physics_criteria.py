@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 
 from bacon_core.authoring.checked_component import CheckedComponent, NotApplicable
-from bacon_core.errors import OutOfRangeError, PluginError, UnphysicalError
+from bacon_core.errors import POINT_ERRORS, PluginError
 from bacon_core.physics.prescriptions.hmcode import hmcode
+from bacon_core.prediction.blame import describe_values
 from bacon_core.prediction.convergence import require_converged
-from bacon_core.prediction.draws import describe_values
 from bacon_core.prediction.prediction import Prediction
 from bacon_core.theory.gravity import Halo
 
@@ -33,7 +33,7 @@ def _across_the_prior(checked: CheckedComponent, with_spectra: bool = True) -> I
                 prediction.linear_spectrum(checked.pipeline.z)
             else:
                 prediction.growth(0.0)
-        except (UnphysicalError, OutOfRangeError):
+        except POINT_ERRORS:
             continue
         yield prediction
 

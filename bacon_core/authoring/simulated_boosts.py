@@ -13,7 +13,7 @@ from bacon_core import toml_files
 from bacon_core.data.files.text_file import TextFile
 from bacon_core.data.files.text_tables import split_unit
 from bacon_core.errors import BaconError, PluginError
-from bacon_core.prediction.draws import blamed_on, describe_values
+from bacon_core.prediction.blame import blamed_on, describe_values
 from bacon_core.prediction.spectrum import predict
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass

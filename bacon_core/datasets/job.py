@@ -13,7 +13,7 @@ from bacon_core import registry
 from bacon_core.builtin import LCDM
 from bacon_core.datasets.shards import Shard, ShardName
 from bacon_core.datasets.store import ARRAYS, FORMAT_1_ARRAYS, owner_of
-from bacon_core.prediction.draws import Draw, describe_values, draw
+from bacon_core.prediction.draws import draws
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.registry import Catalogue, Component
 from bacon_core.settings import Settings, describe_priors
@@ -95,27 +95,24 @@ class Job:
         }
         return shared, own
 
-    def compute(self, name: ShardName, note: Callable[[int, str], None] | None = None) -> Shard:
-        """Compute a shard, telling `note` each index and point before it is tried."""
+    def compute(
+        self, name: ShardName, on_attempt: Callable[[Sequence[Parameters]], None] = lambda _: None
+    ) -> Shard:
+        """Compute the shard of this `name`. `on_attempt` is told of each batch before it is tried."""
         pipeline, classes = self.resolve()
         model_class = classes[name.class_name]
-        draws: list[Draw] = []
-
-        def on_attempt(values: Parameters) -> None:
-            if note:
-                note(name.start + len(draws), describe_values(values))
-
         with threadpool_limits(1):
-            for index in range(name.start, name.stop):
-                draws.append(draw(pipeline, model_class, self.seed, index, on_attempt))
+            found = draws(
+                pipeline, model_class, self.seed, range(name.start, name.stop), on_attempt
+            )
         names = list(pipeline.priors(model_class))
         rows = {
-            key: np.array([getattr(d.spectra, key) for d in draws], dtype=np.float32)
+            key: np.array([getattr(d.spectra, key) for d in found], dtype=np.float32)
             for key in self.arrays
         }
-        rows["parameters"] = np.array([[d.values[n] for n in names] for d in draws])
+        rows["parameters"] = np.array([[d.values[n] for n in names] for d in found])
         shared, own = self.describe()
-        rejections = Counter(reason for d in draws for reason in d.rejections)
+        rejections = Counter(reason for d in found for reason in d.rejections)
         return Shard(name, owner_of(shared, own[name.class_name]), rows, names, rejections)
 
     def probe_names(self) -> list[ShardName]:

@@ -1,7 +1,7 @@
 """Computes shards in fresh processes on this machine."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,23 +10,31 @@ from types import TracebackType
 from loky import BrokenProcessPool
 
 from bacon_core.datasets.job import Job
-from bacon_core.datasets.shards import Shard, ShardName
+from bacon_core.datasets.shards import Shard, ShardName, list_shards
 from bacon_core.errors import BaconError
+from bacon_core.prediction.blame import describe_values
 from bacon_core.processes import process_pool
+from bacon_core.theory.components import Parameters
 
 
 def _compute(job: Job, name: ShardName, notes: Path) -> Shard:
-    """Keep the current point on disk, where it survives the death of this process."""
+    """Keep a note of the work in hand on disk, where it survives the death of this process."""
     path = notes / str(name)
-    with path.open("wb", buffering=0) as file:
-
-        def note(index: int, values: str) -> None:
-            file.seek(0)
-            file.write(f"{name.class_name} {index} {values}\n".encode())
-
-        shard = job.compute(name, note)
+    shard = job.compute(name, lambda values: _note(path, values))
     path.unlink()
     return shard
+
+
+def _note(path: Path, values: Sequence[Parameters]) -> None:
+    path.write_text(describe_values(values[0]))
+
+
+def _one_by_one(job: Job, name: ShardName, path: Path) -> None:
+    """Compute each draw of a shard alone, so that the note at `path` names the one that crashes."""
+    for index in range(name.start, name.stop):
+        job.compute(
+            ShardName(name.class_name, index, index + 1), lambda values: _note(path, values)
+        )
 
 
 class LocalWorkers:
@@ -72,18 +80,19 @@ class LocalWorkers:
     def _post_mortem(self, error: Exception) -> BaconError:
         """Try each interrupted draw alone, to tell a crash in a plugin from a killed process."""
         notes = Path(self._notes.name)
-        suspects = []
-        lines = [path.read_text().partition("\n")[0] for path in sorted(notes.iterdir())]
         self._pool.shutdown(kill_workers=True)
         self._pool = process_pool(1)
-        for class_name, index, values in (line.split(" ", 2) for line in lines if line):
-            suspects.append(f"class '{class_name}' at {values}")
-            name = ShardName(class_name, int(index), int(index) + 1)
-            if isinstance(
-                self._pool.submit(self._job.compute, name).exception(), BrokenProcessPool
-            ):
-                return BaconError(f"A worker died computing {suspects[-1]}. Finished work is kept.")
-        doing = f"while computing {' or '.join(suspects)}" if suspects else f"({error})"
+        suspects = list_shards(notes)
+        for name in suspects:
+            path = notes / str(name)
+            outcome = self._pool.submit(_one_by_one, self._job, name, path).exception()
+            if isinstance(outcome, BrokenProcessPool):
+                return BaconError(
+                    f"A worker died computing class '{name.class_name}' at {path.read_text()}. "
+                    "Finished work is kept."
+                )
+        classes = " or ".join(sorted({f"class '{name.class_name}'" for name in suspects}))
+        doing = f"while computing {classes}" if suspects else f"({error})"
         return BaconError(
             f"A worker died {doing}. It may have been killed, or run out of memory. Finished work "
             "is kept: run the same command again."

@@ -14,7 +14,8 @@ from bacon_core.forecasting.experiments import typical_data
 from bacon_core.likelihood.sky.model import BOOST_MODES
 from bacon_core.likelihood.sky.setup import SkySetup, one_prescription, set_up
 from bacon_core.likelihood.spectrum_setup import Prescriptions, SpectrumSetup
-from bacon_core.prediction.draws import blamed_on, describe_values, generator
+from bacon_core.prediction.blame import blamed_on, describe_values
+from bacon_core.prediction.draws import generator
 from bacon_core.prediction.fiducial import fiducial_values
 from bacon_core.prediction.parameters import by_known_names, with_changes
 from bacon_core.prediction.pipeline import Pipeline

@@ -7,13 +7,13 @@ import attrs
 import numpy as np
 
 from bacon_core.builtin import LCDM
-from bacon_core.errors import OutOfRangeError, SolverError, UnphysicalError
+from bacon_core.errors import POINT_ERRORS, SolverError
 from bacon_core.likelihood.coordinates import Coordinates
 from bacon_core.likelihood.gaussian import ScaledModes
 from bacon_core.likelihood.measurement import Measurement
 from bacon_core.likelihood.straight import StraightCoordinates
 from bacon_core.likelihood.summary import DERIVED
-from bacon_core.prediction.draws import failure
+from bacon_core.prediction.blame import failure
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.theory_error.log_spectra import LogSpectra
 from bacon_core.theory.arrays import Array
@@ -109,7 +109,7 @@ class Problem:
     def _solve_one(self, point: Array) -> Models:
         try:
             values = self.coordinates.values(point)
-        except (UnphysicalError, OutOfRangeError):
+        except POINT_ERRORS:
             return self._rejected
         except Exception as error:
             raise failure(self.model_class, {}, error) from error
@@ -130,7 +130,7 @@ class Problem:
             prediction = self.pipeline.predict(self.model_class, values, np.random.default_rng(0))
             factors = prediction.factors(self.pipeline.k, self.pipeline.z)
             derived = [prediction.sigma8, prediction.S8, prediction.cosmology.Omega_m]
-        except (UnphysicalError, OutOfRangeError):
+        except POINT_ERRORS:
             return self._rejected
         except Exception as error:
             raise failure(self.model_class, values, error) from error
@@ -151,7 +151,7 @@ class Problem:
             self.pipeline.compute(self.model_class, values, np.random.default_rng(0))
         except SolverError:
             return True
-        except (UnphysicalError, OutOfRangeError):
+        except POINT_ERRORS:
             return False
         return True
 
@@ -184,7 +184,7 @@ class Problem:
             values.update(zip(names, quantiles, strict=True))
             try:
                 factors[row] = feedback.factor(linear, values, self.pipeline.k)
-            except (UnphysicalError, OutOfRangeError):
+            except POINT_ERRORS:
                 factors[row] = np.nan
         factors[~((factors > 0) & (factors < np.inf)).all(axis=(1, 2))] = np.nan
         return np.log(self.measurement.observable.average(factors)[:, self.measurement.used])

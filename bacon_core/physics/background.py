@@ -1,5 +1,6 @@
 """The expansion history of a `Theory`: H with radiation, and the terms of the growth equation."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import attrs
@@ -8,7 +9,7 @@ import numpy as np
 from bacon_core.errors import SolverError
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.cosmology import N_EFF
-from bacon_core.theory.gravity import Theory
+from bacon_core.theory.gravity import Theory, overrides
 
 A_INITIAL = 3e-5
 """The scale factor at which growth and collapse start. There is no radiation, so D = a there."""
@@ -30,19 +31,29 @@ _TRANSITION = 1.83
 class Background:
     """The coefficients of the linear growth equation, D'' + drag D' = source mu D.
 
-    A prime is d/dln a. The arrays are dimensionless, and tabulated on `LN_A`.
+    A prime is d/dln a. The arrays are dimensionless, and are [point, time], on the times `LN_A`.
 
     Attributes:
-        theory: The theory that they describe, which also gives mu = G_eff/G.
+        theories: The theory of each point, which also gives mu = G_eff/G. Plain LCDM has just one
+            `Theory`, whose `Cosmologies` hold every point.
         drag: 2 + H'/H + Gamma.
         source: 1.5 Omega_cb a^-3 (H0/H)^2. Neutrinos do not cluster, so they are left out.
         friction: Gamma, the theory's extra drag on peculiar velocities, in units of H.
     """
 
-    theory: Theory
+    theories: Sequence[Theory]
     drag: Array
     source: Array
     friction: Array
+
+    def overrides(self, *methods: str) -> bool:
+        """Whether the theory of any point defines one of these `methods` itself."""
+        return any(overrides(theory, *methods) for theory in self.theories)
+
+    def of_point(self, point: int) -> "Background":
+        """The background of one `point`, as a batch of one."""
+        row = slice(point, point + 1)
+        return Background(self.theories[row], self.drag[row], self.source[row], self.friction[row])
 
     @cached_property
     def _ln_hubble(self) -> Array:
@@ -50,38 +61,51 @@ class Background:
         return -(np.log(self.source) + 3 * LN_A) / 2
 
     @cached_property
-    def first_abrupt_time(self) -> int | None:
-        """The index in `LN_A` just before the first step or kink in H, if there is any."""
+    def abrupt_times(self) -> dict[int, int]:
+        """For each point whose H has a step or a kink, the index in `LN_A` before the first one."""
+        if not self.overrides("hubble"):
+            return {}
         is_abrupt = np.abs(np.diff(self._ln_hubble, 4)) > _ABRUPTNESS
-        return int(is_abrupt.argmax()) if is_abrupt.any() else None
+        points = np.flatnonzero(is_abrupt.any(axis=1)).tolist()
+        return {point: int(is_abrupt[point].argmax()) for point in points}
 
-    def missed_expansion(self, stride: int) -> float:
+    def missed_expansion(self, point: int, stride: int) -> float:
         """The largest change of ln H that a solver misses, if it reads every `stride`-th time.
 
         Solvers know H only through H'/H in the drag, which they integrate by Simpson's rule.
         """
-        slope = (self.drag - 2 - self.friction)[::stride]
+        slope = (self.drag[point] - 2 - self.friction[point])[::stride]
         step = LN_A[2 * stride] - LN_A[0]
         seen = step * (slope[:-2:2] + 4 * slope[1::2] + slope[2::2]) / 6
-        return float(np.abs(seen - np.diff(self._ln_hubble[:: 2 * stride])).max())
+        return float(np.abs(seen - np.diff(self._ln_hubble[point, :: 2 * stride])).max())
 
 
-def tabulate_background(theory: Theory, a: Array = SCALE_FACTOR) -> Background:
+def tabulate(
+    theories: Sequence[Theory], function: Callable[[Theory], Array | float], times: int = len(LN_A)
+) -> Array:
+    """A `function` of each of the `theories`, at this many `times`, as [point, time]."""
+    zero = np.zeros(times)  # A theory may return a plain number.
+    return np.concatenate([(function(theory) + zero).reshape(-1, times) for theory in theories])
+
+
+def tabulate_background(theories: Sequence[Theory], a: Array = SCALE_FACTOR) -> Background:
     """Tabulate the growth equation for the compiled solvers, which cannot call a `Theory`.
 
     Args:
-        theory: Gives the expansion history and the friction.
+        theories: Give the expansion history and the friction, as for `Background`.
         a: The scale factors, if they are not those of `LN_A`.
 
     Raises:
         SolverError: If either is not finite.
     """
-    friction = theory.friction(a) + np.zeros_like(a)  # A theory may return a plain number.
-    drag = 2 + theory.hubble_slope(a) + friction
-    source = 1.5 * theory.cosmology.Omega_cb / (a**3 * theory.hubble(a) ** 2)
+    slope = tabulate(theories, lambda theory: theory.hubble_slope(a), len(a))
+    friction = tabulate(theories, lambda theory: theory.friction(a), len(a)) + np.zeros_like(slope)
+    source = tabulate(theories, lambda one: one.cosmology.Omega_cb / one.hubble(a) ** 2, len(a))
+    source *= 1.5 / (a * a * a)
+    drag = 2 + slope + friction
     if not np.isfinite(drag + source).all():
         raise SolverError("hubble, hubble_slope or friction is not finite for 3e-5 <= a <= 1.")
-    return Background(theory, drag, source, friction)
+    return Background(theories, drag, source, friction)
 
 
 def hubble_with_radiation(theory: Theory, a: Array) -> Array:

@@ -1,11 +1,14 @@
 """Compilation of the solvers' inner loops, with Numba."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 
 T = TypeVar("T")
+
+# Fused multiplications and reciprocals change only the last digit, and leave NaN and inf alone.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
@@ -17,6 +20,6 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     compiled code imports from another file, delete the `__pycache__` folders.
     """
     try:
-        return numba.njit(cache=True, error_model="numpy")(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the install nor the home folder can be written.
-        return numba.njit(error_model="numpy")(function)
+        return numba.njit(**_OPTIONS)(function)

@@ -3,21 +3,23 @@
 Several steps of a prediction use each of them, so they are solved once and shared.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import attrs
 import numpy as np
 
-from bacon_core.physics.background import Background
+from bacon_core.physics.background import Background, tabulate_background
 from bacon_core.physics.growth import newtonian_growth
 from bacon_core.physics.one_loop import LoopKernels, loop_kernels
 from bacon_core.physics.reaction.collapse import Collapse, collapse
 from bacon_core.theory.arrays import Array
+from bacon_core.theory.gravity import Theory
 
 
 @attrs.frozen(eq=False)
 class Dynamics:
-    """How matter clusters in one theory. Each part is solved on first use, and kept.
+    """How matter clusters in one theory, at many points. Each part is solved on first use.
 
     Attributes:
         background: The theory and its expansion history.
@@ -27,30 +29,29 @@ class Dynamics:
     background: Background
     z: Array
 
+    @classmethod
+    def of(cls, theories: Sequence[Theory], z: Array) -> "Dynamics":
+        """The dynamics at the redshifts `z`, of `theories` such as a `Background` holds."""
+        return cls(tabulate_background(theories), z)
+
     @cached_property
     def _growth_at_z_and_today(self) -> Array:
         return newtonian_growth(self.background, np.append(self.z, 0.0))
 
     @property
     def newtonian_growth(self) -> Array:
-        """The linear growth factor D(z) with mu = 1, equal to a at `A_INITIAL`."""
-        return self._growth_at_z_and_today[:-1]
+        """The linear growth factor D[point, z, 1] with mu = 1, equal to a at `A_INITIAL`."""
+        return self._growth_at_z_and_today[:, :-1]
 
     @property
-    def newtonian_growth_today(self) -> float:
-        """D(z = 0) with mu = 1."""
-        return self._growth_at_z_and_today[-1]
+    def newtonian_growth_today(self) -> Array:
+        """D[point, 1, 1] at z = 0, with mu = 1."""
+        return self._growth_at_z_and_today[:, -1:]
 
     @cached_property
     def newtonian_collapse(self) -> Collapse:
         """Spherical collapse with no fifth force, which is the same for every halo mass."""
-        return collapse(
-            self.background,
-            virial_theory=self.background.theory,
-            z=self.z,
-            growth=self.newtonian_growth,
-            radius=np.ones(1),  # Any radius would do.
-        )
+        return collapse(self.background, self.background.theories, self.z, self.newtonian_growth)
 
     @cached_property
     def loop_kernels(self) -> LoopKernels:

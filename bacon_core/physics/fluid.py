@@ -14,6 +14,7 @@ them nearly constant and allows long steps.
 """
 
 import numpy as np
+from numba import uint64
 
 from bacon_core.physics.background import LN_A
 from bacon_core.physics.compilation import compiled
@@ -26,16 +27,39 @@ STAGES = slice(None, None, STAGE_STRIDE)
 STAGE_LN_A = LN_A[STAGES].copy()
 LN_A_STEP = float(2 * (STAGE_LN_A[1] - STAGE_LN_A[0]))
 
+_LANES = 64  # How many modes take a step side by side.
+
+Coefficients = tuple[float, float, float, float]
+"""drag, gravity, S and T, for one mode at one stage."""
+
 
 @compiled
-def _derivatives(
-    order: int, coefficients: tuple[float, float, float, float], F: float, G: float
-) -> tuple[float, float]:
+def _derivatives(order: int, coefficients: Coefficients, F: float, G: float) -> tuple[float, float]:
     """(F/a^n)' and (G/a^n)'. The terms in `order` come from the division by a^n."""
     drag, gravity, S, T = coefficients
     dF = -order * F - G - S
     dG = -(drag + order) * G - gravity * F - T
     return dF, dG
+
+
+@compiled
+def _runge_kutta_step(
+    order: int, coefficients: tuple[Coefficients, ...], F: float, G: float, step: float
+) -> tuple[float, float, float, float]:
+    """F and G in mid-step and then at its end, from the `coefficients` at its three stages."""
+    at_start, at_middle, at_end = coefficients
+    dF1, dG1 = _derivatives(order, at_start, F, G)
+    dF2, dG2 = _derivatives(order, at_middle, F + step / 2 * dF1, G + step / 2 * dG1)
+    dF3, dG3 = _derivatives(order, at_middle, F + step / 2 * dF2, G + step / 2 * dG2)
+    dF4, dG4 = _derivatives(order, at_end, F + step * dF3, G + step * dG3)
+    F_end = F + step / 6 * (dF1 + 2 * dF2 + 2 * dF3 + dF4)
+    G_end = G + step / 6 * (dG1 + 2 * dG2 + 2 * dG3 + dG4)
+
+    # The next order needs its sources in mid-step too, so fill that in (cubic Hermite).
+    dF_end, dG_end = _derivatives(order, at_end, F_end, G_end)
+    F_middle = (F + F_end) / 2 + step / 8 * (dF1 - dF_end)
+    G_middle = (G + G_end) / 2 + step / 8 * (dG1 - dG_end)
+    return F_middle, G_middle, F_end, G_end
 
 
 @compiled
@@ -61,34 +85,33 @@ def evolve_kernels(
         G_initial: G/a^n of each mode at the first stage.
         step: In ln a, from one stage to the next but one.
     """
+    modes = gravity.shape[1]
     F = np.empty(gravity.shape)
     G = np.empty(gravity.shape)
-    F[0] = F_initial
-    G[0] = G_initial
-    for start in range(0, len(drag) - 2, 2):
-        middle = start + 1
-        end = start + 2
-        drag_start = drag[start]
-        drag_middle = drag[middle]
-        drag_end = drag[end]
-        for mode in range(gravity.shape[1]):
-            at_start = (drag_start, gravity[start, mode], S[start, mode], T[start, mode])
-            at_middle = (drag_middle, gravity[middle, mode], S[middle, mode], T[middle, mode])
-            at_end = (drag_end, gravity[end, mode], S[end, mode], T[end, mode])
-            F0 = F[start, mode]
-            G0 = G[start, mode]
-
-            dF1, dG1 = _derivatives(order, at_start, F0, G0)
-            dF2, dG2 = _derivatives(order, at_middle, F0 + step / 2 * dF1, G0 + step / 2 * dG1)
-            dF3, dG3 = _derivatives(order, at_middle, F0 + step / 2 * dF2, G0 + step / 2 * dG2)
-            dF4, dG4 = _derivatives(order, at_end, F0 + step * dF3, G0 + step * dG3)
-            F_end = F0 + step / 6 * (dF1 + 2 * dF2 + 2 * dF3 + dF4)
-            G_end = G0 + step / 6 * (dG1 + 2 * dG2 + 2 * dG3 + dG4)
-            F[end, mode] = F_end
-            G[end, mode] = G_end
-
-            # The next order needs its sources in mid-step too, so fill that in (cubic Hermite).
-            dF_end, dG_end = _derivatives(order, at_end, F_end, G_end)
-            F[middle, mode] = (F0 + F_end) / 2 + step / 8 * (dF1 - dF_end)
-            G[middle, mode] = (G0 + G_end) / 2 + step / 8 * (dG1 - dG_end)
+    for mode in range(modes):
+        F[0, mode] = F_initial[mode]
+        G[0, mode] = G_initial[mode]
+    # Results go to rows of one flat array first. The compiler can see that those overlap nothing
+    # else, and so it solves several modes with each instruction.
+    work = np.empty(4 * _LANES)
+    for index in range(len(drag) // 2):
+        start, middle, end = uint64(2 * index), uint64(2 * index + 1), uint64(2 * index + 2)
+        drags = drag[start], drag[middle], drag[end]
+        for first in range(0, modes, _LANES):
+            lanes = min(_LANES, modes - first)
+            for lane in range(lanes):
+                m = uint64(first + lane)
+                coefficients = (
+                    (drags[0], gravity[start, m], S[start, m], T[start, m]),
+                    (drags[1], gravity[middle, m], S[middle, m], T[middle, m]),
+                    (drags[2], gravity[end, m], S[end, m], T[end, m]),
+                )
+                found = _runge_kutta_step(order, coefficients, F[start, m], G[start, m], step)
+                work[uint64(lane)], work[uint64(lane + _LANES)] = found[:2]
+                work[uint64(lane + 2 * _LANES)], work[uint64(lane + 3 * _LANES)] = found[2:]
+            for row, stage in enumerate((middle, end)):
+                for lane in range(lanes):
+                    F[stage, uint64(first + lane)] = work[uint64(lane + 2 * row * _LANES)]
+                for lane in range(lanes):
+                    G[stage, uint64(first + lane)] = work[uint64(lane + (2 * row + 1) * _LANES)]
     return F, G

@@ -8,7 +8,7 @@ D is dimensionless, and is not normalised to 1 today.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -16,6 +16,7 @@ from scipy.special import hyp2f1
 
 from bacon_core.errors import SolverError
 from bacon_core.physics.background import SCALE_FACTOR, Background, tabulate_background
+from bacon_core.physics.compilation import compiled
 from bacon_core.physics.fluid import LN_A_STEP, STAGE_LN_A, STAGE_STRIDE, STAGES, evolve_kernels
 from bacon_core.physics.interpolation import resample
 from bacon_core.theory.arrays import Array
@@ -24,15 +25,61 @@ from bacon_core.theory.grids import LINEAR_K, LINEAR_LN_K
 
 # Growth is smooth in k, so it is solved at every eighth linear wavenumber, and interpolated.
 _SOLVED_MODES = slice(None, None, 8)
+_STAGE_A = SCALE_FACTOR[STAGES, None].copy()
 # A fourth difference in time above this marks a kink or a step. A smaller one costs under 0.02%.
 _ROUGHNESS = 0.02
 _REFINEMENT = 16
 _REFINEMENT_FOR_ABRUPT_H = 64
 _REFINEMENT_FOR_CHECKS = 256
 _SPREAD = 1.5  # The width over which a spike in the drag is spread, in fine times.
+_NOT_POSITIVE = "Linear growth is not finite and positive; check mu and friction."
 
-Strength = Callable[[Array], Array | float]
-"""Gravity over Newton's at the scale factors [stage, 1], as [stage, mode] or as a number."""
+# The nodes of LCDM's table, in the logarithm of dark energy's density over that of matter.
+_LN_DENSITY_RATIO = np.linspace(-30, 10, 2001)
+
+Strength = Callable[[Theory, Array], Array | float]
+"""A theory's gravity over Newton's at the scale factors [stage, 1]: [stage, mode] or a number."""
+
+
+@compiled
+def _first_rough_stage(drag: Array, gravity: Array) -> int:
+    """The stage before the first kink in `drag[stage]` or `gravity[stage, mode]`, or else -1."""
+    for i in range(len(drag) - 4):
+        in_drag = drag[i] + drag[i + 4] - 4 * (drag[i + 1] + drag[i + 3]) + 6 * drag[i + 2]
+        is_rough = False
+        for mode in range(gravity.shape[1]):
+            outer = gravity[i, mode] + gravity[i + 4, mode]
+            inner = gravity[i + 1, mode] + gravity[i + 3, mode]
+            is_rough |= abs(in_drag + outer - 4 * inner + 6 * gravity[i + 2, mode]) > _ROUGHNESS
+        if is_rough:
+            return i
+    return -1
+
+
+@compiled
+def _evolve_points(drag: Array, gravity: Array, kept: int) -> tuple[Array, Array, Array]:
+    """Solve every point in the usual steps, for `drag[point, stage]` and `gravity[..., mode]`.
+
+    Returns:
+        D/a as [point, mode, stage] at the last `kept` stages, whether each point's growth stays
+        finite and positive, and each point's `_first_rough_stage`.
+    """
+    points, stages, modes = gravity.shape
+    growth_over_a = np.empty((points, modes, kept))
+    is_positive = np.ones(points, np.bool_)
+    rough = np.empty(points, np.int64)
+    none, one = np.zeros((stages, modes)), np.ones(modes)
+    for point in range(points):
+        F, _ = evolve_kernels(1, drag[point], gravity[point], none, none, one, -one, LN_A_STEP)
+        positive = True
+        for value in F.ravel():
+            positive &= (value > 0) & (value < np.inf)
+        is_positive[point] = positive
+        rough[point] = _first_rough_stage(drag[point], gravity[point])
+        for mode in range(modes):
+            for stage in range(kept):
+                growth_over_a[point, mode, stage] = F[stages - kept + stage, mode]
+    return growth_over_a, is_positive, rough
 
 
 def _integrate(drag: Array, gravity: Array, F: Array, G: Array, step: float) -> tuple[Array, Array]:
@@ -40,7 +87,7 @@ def _integrate(drag: Array, gravity: Array, F: Array, G: Array, step: float) -> 
     no_coupling = np.zeros(gravity.shape)
     F, G = evolve_kernels(1, drag, gravity, no_coupling, no_coupling, F, G, step)
     if not 0 < F.min() <= F.max() < np.inf:
-        raise SolverError("Linear growth is not finite and positive; check mu and friction.")
+        raise SolverError(_NOT_POSITIVE)
     return F, G
 
 
@@ -54,55 +101,86 @@ def _in_fine_steps(
     count = refinement * (len(STAGE_LN_A) - 1 - first) + 1
     ln_a, spacing = np.linspace(STAGE_LN_A[first], 0, count, retstep=True)
     a = np.exp(ln_a)
-    fine = tabulate_background(theory, a)
-    drag = fine.drag
+    fine = tabulate_background([theory], a)
+    drag = fine.drag[0]
     if refinement >= _REFINEMENT_FOR_ABRUPT_H:
         # A step in H is a spike in H'/H, which could fall between any two times. Differences of
         # ln H cannot miss it, and spreading them over a few times lets the solver follow it.
         slope = np.gradient(np.log(theory.hubble(a)), spacing, edge_order=2)
-        drag = 2 + gaussian_filter1d(slope, _SPREAD, mode="nearest") + fine.friction
-    F, _ = _integrate(drag, fine.source[:, None] * mu(a[:, None]), *start, 2 * spacing)
-    return ln_a, F.T.copy()
+        drag = 2 + gaussian_filter1d(slope, _SPREAD, mode="nearest") + fine.friction[0]
+    gravity = fine.source.T * mu(theory, a[:, None]) * np.ones(len(start[0]))
+    F, _ = _integrate(drag, gravity, *start, 2 * spacing)
+    return ln_a, F.T
+
+
+def _past_a_kink(
+    theory: Theory, mu: Strength, usual: tuple[Array, Array], first: int, finer: int, ln_a: Array
+) -> Array:
+    """D/a as [mode, time] at the times `ln_a`, for one point that has a kink.
+
+    Args:
+        theory: The point's theory.
+        mu: The strength of its gravity.
+        usual: Its drag and gravity at the usual stages.
+        first: The stage from which the steps are to be shorter.
+        finer: How many times shorter they are.
+        ln_a: The times that are wanted.
+    """
+    drag, gravity = usual
+    if finer == _REFINEMENT_FOR_ABRUPT_H:
+        drag[first + 3 :] = drag[first + 2]  # These stages are redone, and a spike would overflow.
+    initial = np.ones(gravity.shape[1])
+    F, G = _integrate(drag, gravity, initial, -initial, LN_A_STEP)
+    first -= first % 2  # Steps start at the even stages.
+    times, fine = _in_fine_steps(theory, mu, first, (F[first], G[first]), finer)
+    return np.where(ln_a >= times[0], resample(times, fine, ln_a), resample(STAGE_LN_A, F.T, ln_a))
 
 
 def _solve_growth(background: Background, mu: Strength, z: Array) -> Array:
-    """D[z, mode]. From the first kink on, such as a breaking of symmetry, it takes finer steps."""
-    drag = background.drag[STAGES].copy()
-    gravity = background.source[STAGES, None] * mu(SCALE_FACTOR[STAGES, None])
-    is_rough = (np.abs(np.diff(gravity + drag[:, None], 4, axis=0)) > _ROUGHNESS).any(axis=1)
-    first = int(is_rough.argmax()) if is_rough.any() else None
-    refinement = _REFINEMENT
-    if background.first_abrupt_time is not None:
-        before = max(background.first_abrupt_time // STAGE_STRIDE - 2, 0)
-        first = before if first is None else min(first, before)
-        refinement = _REFINEMENT_FOR_ABRUPT_H
-        drag[first + 3 :] = drag[first + 2]  # These stages are redone, and a spike would overflow.
+    """D[point, z, mode]. From a kink on, such as a breaking of symmetry, it takes finer steps."""
+    drag = background.drag[:, STAGES].copy()
+    strengths = [np.atleast_1d(mu(theory, _STAGE_A)) for theory in background.theories]
+    strength = np.empty((len(strengths), len(_STAGE_A), max(one.shape[-1] for one in strengths)))
+    for point, one in enumerate(strengths):
+        strength[point] = one
+    gravity = background.source[:, STAGES, None] * strength
 
-    initial = np.ones(gravity.shape[1])
-    F, G = _integrate(drag, gravity, initial, -initial, LN_A_STEP)
     ln_a = -np.log1p(z)
-    growth_over_a = resample(STAGE_LN_A, F.T.copy(), ln_a)
-    if first is not None:
-        first -= first % 2  # Steps start at the even stages.
-        times, fine = _in_fine_steps(background.theory, mu, first, (F[first], G[first]), refinement)
-        later = ln_a >= times[0]
-        growth_over_a[:, later] = resample(times, fine, ln_a[later])
-    return (growth_over_a / (1 + z)).T
+    kept = min(int(-ln_a.min(initial=0) / (LN_A_STEP / 2)) + 4, len(STAGE_LN_A))
+    at_stages, is_positive, rough = _evolve_points(drag, gravity, kept)
+    growth_over_a = resample(STAGE_LN_A[-kept:], at_stages, ln_a)
+
+    kinks = {int(point): (rough[point], _REFINEMENT) for point in np.flatnonzero(rough >= 0)}
+    for point, time in background.abrupt_times.items():
+        before = max(time // STAGE_STRIDE - 2, 0)
+        first = min(kinks[point][0], before) if point in kinks else before
+        kinks[point] = (first, _REFINEMENT_FOR_ABRUPT_H)
+    for point, (first, finer) in kinks.items():
+        theory, usual = background.theories[point], (drag[point], gravity[point])
+        growth_over_a[point] = _past_a_kink(theory, mu, usual, first, finer, ln_a)
+        is_positive[point] = True
+    if not is_positive.all():
+        raise SolverError(_NOT_POSITIVE)
+    return (growth_over_a / (1 + z)).swapaxes(1, 2)
+
+
+def _mu_at(k: Array, theory: Theory, a: Array) -> Array | float:
+    return theory.mu(k, a)
 
 
 def newtonian_growth(background: Background, z: Array) -> Array:
-    """D(z) with mu = 1, which is the same at every k.
+    """D[point, z, 1] with mu = 1, which is the same at every k.
 
     Args:
         background: Gives the expansion history and the friction.
         z: Redshifts.
     """
-    return _solve_growth(background, lambda _a: 1.0, z)[:, 0]
+    return _solve_growth(background, lambda _theory, _a: 1.0, z)
 
 
-def background_growth_today(background: Background) -> float:
-    """D(z = 0) with no fifth force, so that mu is the G(a) of the `background`."""
-    return float(_solve_growth(background, background.theory.newton_constant, np.zeros(1))[0, 0])
+def background_growth_today(background: Background) -> Array:
+    """D[point, 1, 1] at z = 0 with no fifth force, so that mu is the G(a) of the `background`."""
+    return _solve_growth(background, lambda theory, a: theory.newton_constant(a), np.zeros(1))
 
 
 def growth_boost(background: Background, z: Array, lcdm: Array) -> Array:
@@ -111,16 +189,16 @@ def growth_boost(background: Background, z: Array, lcdm: Array) -> Array:
     Args:
         background: That of the theory.
         z: Redshifts.
-        lcdm: D_LCDM at those redshifts.
+        lcdm: D_LCDM at those redshifts, as [point, z, 1].
 
     Returns:
-        [z, k] on the grid of linear spectra, or [z, 1] if mu does not depend on k.
+        [point, z, k] on the grid of linear spectra, or [point, z, 1] if mu does not depend on k.
     """
-    mu = partial(background.theory.mu, LINEAR_K[None, _SOLVED_MODES])
-    boost = (_solve_growth(background, mu, z) / lcdm[:, None]) ** 2
-    if boost.shape[1] == 1:
+    mu = partial(_mu_at, LINEAR_K[None, _SOLVED_MODES].copy())
+    boost = (_solve_growth(background, mu, z) / lcdm) ** 2
+    if boost.shape[-1] == 1:
         return boost
-    return resample(LINEAR_LN_K[_SOLVED_MODES].copy(), np.ascontiguousarray(boost), LINEAR_LN_K)
+    return resample(LINEAR_LN_K[_SOLVED_MODES], boost, LINEAR_LN_K)
 
 
 def growth_factor(theory: Theory, z: Array, k: float = 0.1) -> Array:
@@ -131,24 +209,32 @@ def growth_factor(theory: Theory, z: Array, k: float = 0.1) -> Array:
         z: Redshifts.
         k: The wavenumber in h/Mpc. It matters only if mu depends on scale.
     """
-    mu = partial(theory.mu, np.full((1, 1), k))
-    return _solve_growth(tabulate_background(theory), mu, np.asarray(z, dtype=float))[:, 0]
+    mu = partial(_mu_at, np.full((1, 1), k))
+    return _solve_growth(tabulate_background([theory]), mu, np.asarray(z, dtype=float))[0, :, 0]
 
 
 def finely_stepped_growth(theory: Theory, z: Array, k: float = 0.1) -> Array:
     """`growth_factor` in 256 times as many steps from the very start, to check its convergence."""
-    mu = partial(theory.mu, np.full((1, 1), k))
+    mu = partial(_mu_at, np.full((1, 1), k))
     times, fine = _in_fine_steps(theory, mu, 0, (np.ones(1), -np.ones(1)), _REFINEMENT_FOR_CHECKS)
     return resample(times, fine, -np.log1p(z))[0] / (1 + z)
 
 
-def lcdm_growth(omega_m: float, a: Array) -> Array:
+def lcdm_growth(omega_m: Array | float, a: Array) -> Array:
     """D(a) = a 2F1(1/3, 1; 11/6; -a^3 (1 - Omega_m)/Omega_m), the growth factor of flat LCDM.
 
     It is exact if all matter clusters and there is no radiation.
 
     Args:
         omega_m: Omega_m today, with no factor of h^2.
-        a: Scale factors.
+        a: Scale factors, which broadcast with `omega_m`.
     """
-    return a * hyp2f1(1 / 3, 1, 11 / 6, -(a**3) * (1 - omega_m) / omega_m)
+    ratio = np.maximum(a * a * a * (1 / omega_m - 1), np.exp(_LN_DENSITY_RATIO[0]))
+    suppression = resample(_LN_DENSITY_RATIO, _lcdm_suppression(), np.log(ratio).ravel())
+    return a * suppression.reshape(ratio.shape)
+
+
+@cache
+def _lcdm_suppression() -> Array:
+    """LCDM's D/a at `_LN_DENSITY_RATIO`. The hypergeometric function is too slow to call often."""
+    return hyp2f1(1 / 3, 1, 11 / 6, -np.exp(_LN_DENSITY_RATIO))

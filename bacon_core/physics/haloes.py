@@ -1,7 +1,8 @@
 """The halo-model integrals that the reaction, HMcode and feedback models share.
 
 Haloes are labelled by the comoving radius R that holds their mass at the mean density. One fixed
-grid of R serves every cosmology, so a variance is a single matrix product.
+grid of R serves every cosmology, so a variance is a single matrix product. Arrays that are described
+as [z, ...] have an axis of points in front, if the linear spectrum is a batch.
 """
 
 from functools import cache, lru_cache
@@ -11,7 +12,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from bacon_core.physics import nfw
-from bacon_core.physics.interpolation import resample
+from bacon_core.physics.interpolation import as_rows, resample, times
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.grids import LINEAR_K, LN_K_STEP
 from bacon_core.theory.spectra import LinearSpectrum
@@ -39,6 +40,8 @@ MODE_WEIGHT = LINEAR_K**3 / (2 * np.pi**2) * LN_K_STEP
 _SMALL_KR = 0.01
 # The one-halo term, in (Mpc/h)^3, of a universe so smooth that it would underflow.
 _NO_HALOES = 1e-100
+# The mass function's exponential is cut here, because numbers that underflow are slow.
+_LEAST_EXPONENT = -600.0
 
 
 @cache
@@ -53,7 +56,7 @@ def _top_hat_weights(k_max: float) -> Array:
 @cache
 def _slope_matrix() -> Array:
     """The matrix that takes values on `LN_R` to the slope of the cubic spline through them."""
-    return CubicSpline(LN_R, np.eye(len(LN_R)), axis=1)(LN_R, 1)
+    return CubicSpline(LN_R, np.eye(len(LN_R)), axis=1)(LN_R, 1).round(15)
 
 
 @lru_cache(maxsize=8)  # Several halo models ask about each spectrum.
@@ -68,8 +71,8 @@ def ln_sigma(linear: LinearSpectrum, k_max: float = np.inf) -> tuple[Array, Arra
         linear: The spectrum, of which Delta^2 = k^3 P/(2 pi^2).
         k_max: Where the integral stops, in h/Mpc. By default it takes the whole spectrum.
     """
-    logarithm = 0.5 * np.log(linear.power @ _top_hat_weights(k_max))
-    slope = logarithm @ _slope_matrix()
+    logarithm = 0.5 * np.log(times(linear.power, _top_hat_weights(k_max)))
+    slope = times(logarithm, _slope_matrix())
     return logarithm, slope
 
 
@@ -79,7 +82,7 @@ def sigma8_of(linear: LinearSpectrum) -> Array:
     Args:
         linear: The spectrum. There is one result for each of its redshifts.
     """
-    return np.sqrt(linear.power @ _top_hat_weights(np.inf)[:, EIGHT])
+    return np.sqrt(times(linear.power, _top_hat_weights(np.inf)[:, EIGHT].copy()))
 
 
 def displacement_variance(linear: LinearSpectrum) -> Array:
@@ -90,22 +93,23 @@ def displacement_variance(linear: LinearSpectrum) -> Array:
     Args:
         linear: The spectrum, of which Delta^2 = k^3 P/(2 pi^2).
     """
-    return linear.power @ (MODE_WEIGHT / (3 * LINEAR_K**2))[:, None]
+    return times(linear.power, MODE_WEIGHT / (3 * LINEAR_K**2))[..., None]
 
 
-def sheth_tormen(nu: Array, a: float, p: float, A: float) -> Array:
+def sheth_tormen(ln_nu: Array, a: float, p: float, A: float) -> Array:
     """nu f(nu) = A [1 + (a nu^2)^-p] sqrt(2 a nu^2/pi) exp(-a nu^2/2) (Sheth & Tormen 1999).
 
     It is the share of all mass in haloes, per unit of ln nu.
 
     Args:
-        nu: The peak height, delta_c/sigma.
+        ln_nu: ln of the peak height, nu = delta_c/sigma.
         a: Lowers the barrier for massive haloes.
         p: The excess of light haloes.
         A: The normalisation.
     """
-    scaled = a * nu**2
-    return A * (1 + scaled**-p) * np.sqrt(2 * scaled / np.pi) * np.exp(-scaled / 2)
+    ln_scaled = 2 * ln_nu + np.log(a)
+    exponent = np.maximum((ln_scaled - np.exp(ln_scaled)) / 2, _LEAST_EXPONENT)
+    return A * np.sqrt(2 / np.pi) * (1 + np.exp(-p * ln_scaled)) * np.exp(exponent)
 
 
 @attrs.frozen(eq=False)
@@ -140,9 +144,9 @@ class OneHaloTerm:
             bound: The share of a halo's mass that follows the NFW profile.
             point: The share that lies at its centre, such as stars.
         """
-        zero = np.zeros(weight.shape)
-        broadcast = (zero + part for part in (weight, ln_size, ln_c, bound, point))
-        return cls(np.log(nfw.sum_squared_windows(nfw.window_table(), *broadcast) + _NO_HALOES))
+        rows = (as_rows(part, weight.shape) for part in (weight, ln_size, ln_c, bound, point))
+        power = nfw.sum_squared_windows(nfw.window_table(), *rows)
+        return cls(np.log(power + _NO_HALOES).reshape(*weight.shape[:-1], -1))
 
     def __call__(self, k: Array) -> Array:
         """P_1h[z, k] in (Mpc/h)^3.
@@ -152,24 +156,3 @@ class OneHaloTerm:
         """
         ln_k = np.log(np.maximum(k, nfw.SUM_K_MIN))
         return np.exp(resample(nfw.SUM_LN_K, self.ln_power, ln_k))
-
-
-def one_halo(
-    weight: Array,
-    ln_size: Array,
-    ln_c: Array,
-    k: Array,
-    bound: Array | float = 1.0,
-    point: Array | float = 0.0,
-) -> Array:
-    """The `OneHaloTerm` at one set of wavenumbers, as P_1h[z, k] in (Mpc/h)^3.
-
-    Args:
-        weight: (dn/dln M) (M/rho)^2 dln M of each bin of mass, as [z, R], in (Mpc/h)^3.
-        ln_size: ln of the comoving radius at which the profile is cut, in Mpc/h.
-        ln_c: ln of the concentration.
-        k: Wavenumbers in h/Mpc.
-        bound: The share of a halo's mass that follows the NFW profile.
-        point: The share that lies at its centre, such as stars.
-    """
-    return OneHaloTerm.sum(weight, ln_size, ln_c, bound, point)(k)

@@ -1,11 +1,28 @@
-"""Interpolation of whole stacks of rows, usually one row per redshift."""
+"""Interpolation of whole stacks of rows, usually one row for each point and redshift.
+
+Compiled loops index with unsigned integers, which spares them a test for negative indices.
+"""
 
 import numpy as np
+from numba import uint64
 
 from bacon_core.physics.compilation import compiled
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.grids import LINEAR_LN_K
 from bacon_core.theory.spectra import LinearSpectrum
+
+
+def times(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix` as one product. NumPy would multiply each point's few rows separately."""
+    flat = rows.reshape(-1, rows.shape[-1]) @ matrix
+    return flat.reshape(rows.shape[:-1] + matrix.shape[1:])
+
+
+def as_rows(values: Array | float, shape: tuple[int, ...]) -> Array:
+    """`values`, broadcast to a `shape`, as the matrix [row, last axis] that compiled code takes."""
+    full = np.empty(shape)
+    full[...] = values
+    return full.reshape(-1, shape[-1])
 
 
 @compiled
@@ -20,54 +37,88 @@ def _cubic_weights(t: float) -> tuple[float, float, float, float]:
 
 
 @compiled
+def _resample(first: float, end: float, rows: Array, at: Array) -> Array:
+    """Take `rows[group, row, node]`, on nodes from `first` to `end`, to `at[group, point]`."""
+    last = rows.shape[2] - 1
+    count = at.shape[1]
+    result = np.empty((rows.shape[0], rows.shape[1], count))
+    starts = np.empty(count, np.uint64)
+    weights = np.empty((count, 4))
+    for group in range(len(rows)):
+        for point in range(count):
+            position = (at[group, point] - first) / (end - first) * last
+            node = int(min(position, last - 2)) if position > 1 else 1
+            offset = position - node
+            if position < 0:
+                own = (-offset, 1 + offset, 0.0, 0.0)
+            elif position > last:
+                own = (0.0, 0.0, 2 - offset, offset - 1)
+            else:
+                own = _cubic_weights(offset)
+            starts[point] = node - 1
+            weights[point, 0], weights[point, 1], weights[point, 2], weights[point, 3] = own
+        for row in range(rows.shape[1]):
+            for point in range(count):
+                start = starts[point]
+                result[group, row, point] = (
+                    weights[point, 0] * rows[group, row, start]
+                    + weights[point, 1] * rows[group, row, start + uint64(1)]
+                    + weights[point, 2] * rows[group, row, start + uint64(2)]
+                    + weights[point, 3] * rows[group, row, start + uint64(3)]
+                )
+    return result
+
+
 def resample(x: Array, rows: Array, at: Array) -> Array:
-    """Interpolate each row to new points, and return [row, point].
+    """Interpolate each row to new points, and return [..., point].
 
     It uses the cubic through the four nearest nodes, and a straight line beyond either end.
 
     Args:
         x: At least four evenly spaced nodes.
-        rows: The values at the nodes, as [row, node].
-        at: The points wanted, which all rows share.
+        rows: The values at the nodes, as [..., node].
+        at: The points wanted. All rows share them, unless they have the first axes of the rows.
     """
-    last = len(x) - 1
-    result = np.empty((len(rows), len(at)))
-    for point in range(len(at)):
-        position = (at[point] - x[0]) / (x[last] - x[0]) * last
-        node = min(max(int(position), 1), last - 2)
-        offset = position - node
-        if position < 0:
-            weights = (-offset, 1 + offset, 0.0, 0.0)
-        elif position > last:
-            weights = (0.0, 0.0, 2 - offset, offset - 1)
-        else:
-            weights = _cubic_weights(offset)
-        for row in range(len(rows)):
-            result[row, point] = (
-                weights[0] * rows[row, node - 1]
-                + weights[1] * rows[row, node]
-                + weights[2] * rows[row, node + 1]
-                + weights[3] * rows[row, node + 2]
-            )
-    return result
+    groups = np.array(at, dtype=float, order="C").reshape(int(np.prod(at.shape[:-1])), -1)
+    grouped = np.require(rows, float, "CW").reshape(len(groups), -1, len(x))
+    return _resample(x[0], x[-1], grouped, groups).reshape(rows.shape[:-1] + at.shape[-1:])
 
 
 @compiled
-def value_where(falling: Array, values: Array, levels: Array) -> Array:
-    """Invert a decreasing function by linear interpolation, and return [row, level].
+def _value_where(falling: Array, values: Array, levels: Array) -> Array:
+    result = np.empty(levels.shape)
+    last = falling.shape[1] - 2
+    for row in range(len(levels)):
+        node = last // 2
+        for column in range(levels.shape[1]):
+            level = levels[row, column]
+            # Neighbouring levels are close, so each search starts where the last one ended.
+            while node < last and falling[row, uint64(node + 1)] > level:
+                node += 1
+            while node > 0 and falling[row, uint64(node)] < level:
+                node -= 1
+            left, right = uint64(node), uint64(node + 1)
+            share = (falling[row, left] - level) / (falling[row, left] - falling[row, right])
+            share = min(max(share, 0.0), 1.0)
+            result[row, column] = (1 - share) * values[row, left] + share * values[row, right]
+    return result
+
+
+def value_where(falling: Array, values: Array, levels: Array | float) -> Array:
+    """Invert a decreasing function by linear interpolation, and return [..., level].
 
     For example, it finds the radius at which sigma(R) equals delta_c. A level that the function
-    never reaches gives the value at the nearer end.
+    never reaches gives the value at the nearer end. The first axes of the arguments broadcast.
 
     Args:
-        falling: The decreasing function, as [row, node].
-        values: Its argument, as [row, node].
-        levels: The levels to look for, as [row, level].
+        falling: The decreasing function, as [..., node].
+        values: Its argument, as [..., node].
+        levels: The levels to look for, as [..., level] or as one number.
     """
-    result = np.empty(levels.shape)
-    for row in range(len(falling)):
-        result[row] = np.interp(-levels[row], -falling[row], values[row])
-    return result
+    shape = np.broadcast_shapes((*falling.shape[:-1], 1), np.shape(levels))
+    on_nodes = shape[:-1] + falling.shape[-1:]
+    tables = (as_rows(table, on_nodes) for table in (falling, values))
+    return _value_where(*tables, as_rows(levels, shape)).reshape(shape)
 
 
 def power_at(linear: LinearSpectrum, k: Array) -> Array:

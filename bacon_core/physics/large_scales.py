@@ -5,7 +5,8 @@ nonlinear scale. A theory that adds small-scale power thereby loses up to 1.6% a
 No physical coupling could cause that, since virialised haloes do not act back on large scales, and
 simulations do not show it. There we take the boost from the theory's own one-loop spectrum instead.
 
-The scales involved are multiples of 1/sigma_v, where sigma_v is LCDM's rms displacement.
+The scales involved are multiples of 1/sigma_v, where sigma_v is LCDM's rms displacement. Every
+array has an axis of points in front of those that are named.
 """
 
 import numpy as np
@@ -41,8 +42,8 @@ def _one_loop_over_linear(dynamics: Dynamics, linear: LinearSpectrum, sigma_v: A
     Hertzberg & Senatore 2012). `sigma_v` is [z, 1], in Mpc/h.
     """
     window = 1 / (1 + (LOOP_P * sigma_v / _LOOP_CUTOFF) ** _CUTOFF_SHARPNESS)
-    loop = (loop_terms(dynamics.loop_kernels, linear) * window[:, None]).sum(axis=-1)
-    sigma8 = sigma8_of(linear)[:, None]
+    loop = (loop_terms(dynamics.loop_kernels, linear) * window[..., None, :]).sum(axis=-1)
+    sigma8 = sigma8_of(linear)[..., None]
     counterterm = _COUNTERTERM * LOOP_K**2 * sigma8**_COUNTERTERM_SIGMA8_POWER
     return 1 + loop - counterterm
 
@@ -54,20 +55,16 @@ def _spread_over_matching_k(ln_loop_boost: Array) -> Array:
     """
     over_k_squared = ln_loop_boost / LOOP_K**2
     fraction = (MATCHING_K - LOOP_K[0]) / (LOOP_K[1] - LOOP_K[0])
-    line = over_k_squared[:, :1] * (1 - fraction) + over_k_squared[:, 1:] * fraction
+    line = over_k_squared[..., :1] * (1 - fraction) + over_k_squared[..., 1:] * fraction
     return MATCHING_K**2 * line
 
 
 def _fade_beyond_reach(ln_correction: Array, k_reach: Array, k: Array) -> Array:
     """Interpolate from `MATCHING_K` to [z, k]. Above `k_reach`, hold the value and fade it out."""
     # A smooth form of max(0, ln(k/k_reach)).
-    e_folds_beyond = np.log1p((k / k_reach) ** _REACH_SHARPNESS) / _REACH_SHARPNESS
+    e_folds_beyond = np.log1p(k**_REACH_SHARPNESS / k_reach**_REACH_SHARPNESS) / _REACH_SHARPNESS
     held_ln_k = np.maximum(np.log(k) - e_folds_beyond, _MATCHING_LN_K[0])
-    held = [
-        resample(_MATCHING_LN_K, row[None], ln_k)[0]
-        for row, ln_k in zip(ln_correction, held_ln_k, strict=True)
-    ]
-    return np.array(held) * np.exp(-(e_folds_beyond**2) / 2)
+    return resample(_MATCHING_LN_K, ln_correction, held_ln_k) * np.exp(-(e_folds_beyond**2) / 2)
 
 
 def large_scale_correction(

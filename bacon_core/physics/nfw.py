@@ -9,6 +9,7 @@ weights serves them all.
 from functools import cache
 
 import numpy as np
+from numba import uint64
 from scipy.special import sici
 
 from bacon_core.physics.compilation import compiled
@@ -30,6 +31,8 @@ _C_NODES = 220
 _LN_C_FIRST = -4.0
 _LN_C_STEP = 0.05
 _LAST_C_POSITION = _C_NODES - 1.001  # Just inside the last cell.
+
+_NEGLIGIBLE_WEIGHT = 1e-200  # In (Mpc/h)^3.
 
 
 def nfw_window(k_rv: Array, c: Array) -> Array:
@@ -55,59 +58,61 @@ def nfw_window(k_rv: Array, c: Array) -> Array:
 
 @cache
 def window_table() -> Array:
-    """u[c, cell, block], laid out so that a halo's wavenumbers are adjacent in memory."""
+    """u[c, cell, block], flattened. A halo's wavenumbers are thus adjacent in memory."""
     x_node = np.arange(_CELLS_PER_BLOCK + 1)[:, None] + _CELLS_PER_BLOCK * np.arange(_X_BLOCKS)
     c = np.exp(_LN_C_FIRST + _LN_C_STEP * np.arange(_C_NODES))
-    return nfw_window(np.exp(_LN_X_FIRST + _LN_X_STEP * x_node), c[:, None, None])
+    window = nfw_window(np.exp(_LN_X_FIRST + _LN_X_STEP * x_node), c[:, None, None])
+    return window.astype(np.float32).ravel()
 
 
 @compiled
 def sum_squared_windows(
     table: Array, weight: Array, ln_size: Array, ln_c: Array, bound: Array, point: Array
 ) -> Array:
-    """Sum weight (bound u + point)^2 over haloes, and return [z, `SUM_LN_K`].
+    """Sum weight (bound u + point)^2 over haloes, and return [row, `SUM_LN_K`].
 
-    A redshift gives NaN if one of its haloes has a size that the table does not cover.
+    A row gives NaN if one of its haloes has a size that the table does not cover.
 
     Args:
         table: The result of `window_table`, which is interpolated bilinearly.
-        weight: Each halo's weight. This and the arrays below are [z, halo].
+        weight: Each halo's weight. This and the arrays below are [row, halo].
         ln_size: ln of the comoving radius at which the profile is cut, in Mpc/h.
         ln_c: ln of the concentration.
         bound: The share of the halo's mass that follows the NFW profile.
         point: The share that lies at its centre.
     """
-    k_count = len(SUM_LN_K)
-    x_position_limit = _CELLS_PER_BLOCK * (_X_BLOCKS - k_count)
-    total = np.zeros((len(weight), k_count))
-    for z in range(len(weight)):
+    x_position_limit = _CELLS_PER_BLOCK * (_X_BLOCKS - len(SUM_LN_K))
+    next_x = uint64(_X_BLOCKS)
+    next_c = uint64(_X_BLOCKS * (_CELLS_PER_BLOCK + 1))
+    total = np.zeros((len(weight), len(SUM_LN_K)))
+    # A length that the compiler cannot foresee makes it use vector instructions, and not unroll.
+    k_count = min(len(SUM_LN_K), len(table))
+    for row in range(len(weight)):
         for halo in range(weight.shape[1]):
-            if weight[z, halo] == 0:  # So rare that its size may be anything.
+            halo_weight = weight[row, halo]
+            if abs(halo_weight) < _NEGLIGIBLE_WEIGHT:  # So rare that its size may be anything.
                 continue
             # Where the halo lies in the table at the first wavenumber, in units of cells.
-            x_position = (SUM_LN_K[0] + ln_size[z, halo] - _LN_X_FIRST) / _LN_X_STEP
-            c_position = (ln_c[z, halo] - _LN_C_FIRST) / _LN_C_STEP
+            x_position = (SUM_LN_K[0] + ln_size[row, halo] - _LN_X_FIRST) / _LN_X_STEP
+            c_position = (ln_c[row, halo] - _LN_C_FIRST) / _LN_C_STEP
             c_position = min(max(c_position, 0.0), _LAST_C_POSITION)
             # Compiled code checks no bounds. This test also fails for NaN.
             if not (0 <= x_position < x_position_limit and c_position >= 0):
-                total[z] = np.nan
+                total[row] = np.nan
                 break
-            block, cell = divmod(int(x_position), _CELLS_PER_BLOCK)
-            c_node = int(c_position)
-            x_fraction = x_position - int(x_position)
-            c_fraction = c_position - c_node
+            x_node, c_node = uint64(x_position), uint64(c_position)
+            block, cell = divmod(x_node, uint64(_CELLS_PER_BLOCK))
+            corner = c_node * next_c + cell * next_x + block
 
-            # u at the four corners of the cell. Each next wavenumber is one block further on.
-            low_c_low_x = table[c_node, cell, block:]
-            low_c_high_x = table[c_node, cell + 1, block:]
-            high_c_low_x = table[c_node + 1, cell, block:]
-            high_c_high_x = table[c_node + 1, cell + 1, block:]
-            halo_weight = weight[z, halo]
-            bound_share = bound[z, halo]
-            point_share = point[z, halo]
+            # The weights of the cell's four corners. Each next wavenumber is one block further on.
+            high_x = x_position - x_node
+            high_c = bound[row, halo] * (c_position - c_node)
+            low_c = bound[row, halo] - high_c
+            shares = (low_c * (1 - high_x), low_c * high_x, high_c * (1 - high_x), high_c * high_x)
+            centre = point[row, halo]
             for k in range(k_count):
-                low_c = (1 - x_fraction) * low_c_low_x[k] + x_fraction * low_c_high_x[k]
-                high_c = (1 - x_fraction) * high_c_low_x[k] + x_fraction * high_c_high_x[k]
-                u = (1 - c_fraction) * low_c + c_fraction * high_c
-                total[z, k] += halo_weight * (bound_share * u + point_share) ** 2
+                at = corner + uint64(k)
+                u = centre + shares[0] * table[at] + shares[1] * table[at + next_x]
+                u += shares[2] * table[at + next_c] + shares[3] * table[at + next_c + next_x]
+                total[row, k] += halo_weight * u * u
     return total

@@ -10,17 +10,19 @@ With P the linear spectrum, and x the cosine between k and the loop mode p,
 The kernels F_n have no closed form in modified gravity, so the equations of `fluid` are solved
 for them, order by order (Bose & Koyama 2016, arXiv:1606.02520).
 
-Wavenumbers are in h/Mpc. Arrays broadcast to [stage, k, p, angle], where a stage is a time.
+Wavenumbers are in h/Mpc. A *mode* is one k, one p and one angle, and a *stage* is a time.
 """
 
-from typing import NamedTuple
+from functools import cache
 
 import attrs
 import numpy as np
+from numba import uint64
 
 from bacon_core.physics.background import SCALE_FACTOR, Background
+from bacon_core.physics.compilation import compiled
 from bacon_core.physics.fluid import LN_A_STEP, STAGE_LN_A, STAGES, evolve_kernels
-from bacon_core.physics.interpolation import power_at, resample
+from bacon_core.physics.interpolation import as_rows, power_at, resample, times
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.gravity import ModePair, Theory
 from bacon_core.theory.spectra import LinearSpectrum
@@ -34,20 +36,33 @@ LOOP_P = np.geomspace(4e-3, 8, 24)
 # The kernels start from their matter-era values, so no transient has to die away, and the stages
 # from a = 0.04 on are enough.
 _LATE_STAGES = slice(-41, None)
-_A = SCALE_FACTOR[STAGES][_LATE_STAGES, None, None, None]
-_FEW_A = _A[::10]
+_A = SCALE_FACTOR[STAGES][_LATE_STAGES, None].copy()
 
+# These arrays broadcast to the grid of modes, [k, p, angle].
 _K = LOOP_K[:, None, None]
 _P = LOOP_P[None, :, None]
 _COSINE, _COSINE_WEIGHT = np.polynomial.legendre.leggauss(6)
 _K_PLUS_P = np.sqrt(_K**2 + _P**2 + 2 * _K * _P * _COSINE)
 _K_MINUS_P = np.sqrt(_K**2 + _P**2 - 2 * _K * _P * _COSINE)
+_GRID = _K_MINUS_P.shape
+_MODES = _K_MINUS_P.size
 
-# p^2 dp dx/(2 pi^2).
-_LOOP_MEASURE = _P**3 * np.log(LOOP_P[1] / LOOP_P[0]) * _COSINE_WEIGHT / (2 * np.pi**2)
+# p^2 dp/(2 pi^2).
+_LOOP_MEASURE = LOOP_P**3 * np.log(LOOP_P[1] / LOOP_P[0]) / (2 * np.pi**2)
 
 # P_22 is symmetric in p and k - p. Moving its weight to the smaller one hides the pole at p = k.
 _P22_WEIGHT = 2 * _K_MINUS_P**4 / (_P**4 + _K_MINUS_P**4)
+
+
+def _per_mode(values: Array | float) -> Array:
+    return np.broadcast_to(values, _GRID).ravel()
+
+
+def _in_one_row(*pairs: ModePair) -> ModePair:
+    """The modes of several `pairs` one after another, so that a theory is called only once."""
+    by_field = zip(*(attrs.astuple(pair) for pair in pairs), strict=True)
+    return ModePair(*(np.concatenate(list(map(_per_mode, field)))[None] for field in by_field))
+
 
 # The pairs of wavevectors that couple.
 _P_WITH_K_MINUS_P = ModePair(k1=_P, k2=_K_MINUS_P, cosine=(_K * _COSINE - _P) / _K_MINUS_P, k=_K)
@@ -55,120 +70,194 @@ _K_WITH_P = ModePair(k1=_K, k2=_P, cosine=_COSINE, k=_K_PLUS_P)
 _MINUS_P_WITH_K_PLUS_P = ModePair(
     k1=_P, k2=_K_PLUS_P, cosine=-(_K * _COSINE + _P) / _K_PLUS_P, k=_K
 )
-_P_WITH_MINUS_P = ModePair(k1=_P, k2=_P, cosine=-np.ones((1, 1, 1)), k=np.zeros((1, 1, 1)))
-_K_WITH_ZERO = ModePair(k1=_K, k2=np.zeros_like(_K), cosine=np.zeros_like(_K), k=_K)
+_PAIRS = _in_one_row(_P_WITH_K_MINUS_P, _K_WITH_P, _MINUS_P_WITH_K_PLUS_P)
 
+# The arguments of gamma3: first (-p, k, p) at each mode, then (k, p, -p), which has no angle.
+_TRIPLES = np.r_[:_MODES, _MODES : 2 * _MODES : len(_COSINE)]
+_OUTER, _INNER = (
+    ModePair(*(field[:, _TRIPLES] for field in attrs.astuple(_in_one_row(*pairs))))
+    for pairs in (
+        (_MINUS_P_WITH_K_PLUS_P, ModePair(k1=_K, k2=0 * _K, cosine=0 * _K, k=_K)),
+        (_K_WITH_P, ModePair(k1=_P, k2=_P, cosine=-np.ones(1), k=0 * _P)),
+    )
+)
 
-class _Kernels(NamedTuple):
-    """The density kernel F and the velocity-divergence kernel G of order n, over a^n."""
+# alpha(k1, k2)/2, alpha(k2, k1)/2 and beta, which come from advection, as [term, pair, mode].
+_ADVECTION = np.array(
+    [
+        (1 + _PAIRS.cosine * _PAIRS.k2 / _PAIRS.k1) / 2,
+        (1 + _PAIRS.cosine * _PAIRS.k1 / _PAIRS.k2) / 2,
+        _PAIRS.cosine * _PAIRS.k**2 / (2 * _PAIRS.k1 * _PAIRS.k2),
+    ]
+).reshape(3, 3, _MODES)
 
-    F: Array
-    G: Array
+# Every wavenumber that occurs, and where each mode's k, p, |k - p| and |k + p| lie among them.
+_WAVENUMBERS = np.concatenate([LOOP_K, LOOP_P, _K_MINUS_P.ravel()])
+_AT_K, _AT_P, _AT_K_MINUS_P = np.split(np.arange(len(_WAVENUMBERS)), [_GRID[0], sum(_GRID[:2])])
+_PLACES = np.array(
+    [
+        _per_mode(_AT_K[:, None, None]),
+        _per_mode(_AT_P[:, None]),
+        _AT_K_MINUS_P,
+        _AT_K_MINUS_P.reshape(_GRID)[..., ::-1].ravel(),
+    ],
+    dtype=np.uint64,
+)
+
+# If gravity has no scale, these modes determine all the others.
+_FEW_MODES = np.arange(61, _MODES, 29)
 
 
 @attrs.frozen(eq=False)
 class LoopKernels:
-    """The dimensionless kernels of the loop integral, as [z, `LOOP_K`, `LOOP_P`, angle].
+    """The dimensionless kernels of the loop integral, with axes [point, z, `LOOP_K`, `LOOP_P`].
 
     Attributes:
-        second: F_2(p, k - p) / (F_1(p) F_1(|k - p|)).
-        third: F_3(k, p, -p) / (F_1(k) F_1(p)^2). Only its sum over angles is meaningful.
+        second: F_2(p, k - p) / (F_1(p) F_1(|k - p|)), with a last axis of angles.
+        third: The integral over angles of F_3(k, p, -p) / (F_1(k) F_1(p)^2).
+        modifies_gravity: Whether each point's Poisson equation differs from Newton's.
     """
 
     second: Array
     third: Array
+    modifies_gravity: Array
 
 
-def modifies_gravity(theory: Theory) -> bool:
-    """Whether the Poisson equation differs from Newton's on the scales of the loop.
+@compiled
+def _from_the_matter_era(
+    order: int, drag: Array, gravity: Array, S: Array, T: Array
+) -> tuple[Array, Array]:
+    """`evolve_kernels`, from the growing solution that holds while the coefficients stand still."""
+    F, G = np.ones(S.shape[1]), np.empty(S.shape[1])
+    for mode in range(len(F)):
+        if order == 1:
+            G[mode] = drag[0] / 2 - np.sqrt(drag[0] ** 2 / 4 + gravity[0, mode])
+        else:  # The sources drive the kernels as a^n, so F/a^n and G/a^n stand still.
+            damping = drag[0] + order
+            F[mode] = (T[0, mode] - damping * S[0, mode]) / (order * damping - gravity[0, mode])
+            G[mode] = -order * F[mode] - S[0, mode]
+    return evolve_kernels(order, drag, gravity, S, T, F, G, LN_A_STEP)
+
+
+@compiled
+def _sources(
+    advection: tuple[float, float, float],
+    gamma2: float,
+    one: tuple[float, float],
+    other: tuple[float, float],
+) -> tuple[float, float]:
+    """The sources S and T from the coupling of two wavevectors, each with its kernels (F, G).
+
+    S = [alpha(k1, k2) G(k1) F(k2) + alpha(k2, k1) G(k2) F(k1)] / 2
+    T = beta(k1, k2) G(k1) G(k2) + gamma2(k1, k2) F(k1) F(k2)
+    """
+    (F1, G1), (F2, G2) = one, other
+    S = advection[0] * G1 * F2 + advection[1] * G2 * F1
+    return S, advection[2] * G1 * G2 + gamma2 * F1 * F2
+
+
+@compiled
+def _solve_modes(
+    drag: Array,
+    gravity: Array,
+    gamma2: Array,
+    gamma3: Array,
+    advection: Array,
+    places: Array,
+    to_redshifts: Array,
+) -> Array:
+    """The normalised F_2(p, k - p) and F_3(k, p, -p) of one point, as [order, z, mode].
+
+    The sources of F_3 average over which of the three wavevectors couples to the other two. The
+    pair (p, -p) has no second-order kernels. The angles are symmetric about 90 degrees, so in
+    their sum the pair (k, -p) adds as much as (k, p): only the latter is solved, and counted twice.
 
     Args:
-        theory: Its mu and gamma2 are sampled at a few times from a = 0.04 to 1.
+        drag: At each stage.
+        gravity: The source times mu, as [stage, wavenumber].
+        gamma2: As [stage, pair, mode].
+        gamma3: The mean over the three orders of its arguments, as [stage, mode].
+        advection: As [term, pair, mode].
+        places: Where each mode's k, p, |k - p| and |k + p| lie among the wavenumbers.
+        to_redshifts: The interpolation in time, as [z, stage].
     """
-    return bool(np.any(theory.mu(_P, _FEW_A) != 1) or np.any(theory.gamma2(_K_WITH_P, _FEW_A)))
+    stages, modes = gamma3.shape
+    none = np.zeros(gravity.shape)
+    F1, G1 = _from_the_matter_era(1, drag, gravity, none, none)
+    k, p, k_minus_p, k_plus_p = places[0], places[1], places[2], places[3]
+    S, T, pull = np.empty((stages, modes)), np.empty((stages, modes)), np.empty((stages, modes))
+    F, G = S, T
+    result = np.zeros((2, len(to_redshifts), modes))
+    for pair, (one, other, total) in enumerate(((p, k_minus_p, k), (k, p, k_plus_p), (p, k, k))):
+        is_third_order = (
+            pair == 2
+        )  # It couples -p to the kernels of (k, p), which were just solved.
+        for stage in range(stages):
+            for mode in range(modes):
+                terms = advection[0, pair, mode], advection[1, pair, mode], advection[2, pair, mode]
+                first = F1[stage, one[mode]], G1[stage, one[mode]]
+                second = F1[stage, other[mode]], G1[stage, other[mode]]
+                cubic = 0.0
+                if is_third_order:
+                    cubic = gamma3[stage, mode] * second[0] * first[0] ** 2
+                    # Two of the three pairs, each of which may stand first or second.
+                    second = 4 / 3 * F[stage, mode], 4 / 3 * G[stage, mode]
+                S[stage, mode], quadratic = _sources(
+                    terms, gamma2[stage, pair, mode], first, second
+                )
+                T[stage, mode] = quadratic + cubic
+                pull[stage, mode] = gravity[stage, total[mode]]
+        F, G = _from_the_matter_era(2 + is_third_order, drag, pull, S, T)
+        if pair == 1:
+            continue
+        for z in range(len(to_redshifts)):
+            for stage in range(stages):
+                if to_redshifts[z, stage] == 0:
+                    continue
+                for mode in range(modes):
+                    linear = F1[stage, one[mode]] * F1[stage, other[mode]]
+                    linear *= F1[stage, one[mode]] if is_third_order else 1.0
+                    result[uint64(pair // 2), z, mode] += (
+                        to_redshifts[z, stage] * F[stage, mode] / linear
+                    )
+    return result
 
 
-def _matter_era_kernels(order: int, drag: float, gravity: Array, S: Array, T: Array) -> _Kernels:
-    """The growing solution of the fluid equations while their coefficients are constant."""
-    if order == 1:
-        growth_rate = np.sqrt(drag**2 / 4 + gravity) - drag / 2
-        return _Kernels(F=np.ones(gravity.shape), G=-growth_rate)
-    # The sources drive the kernels as a^n, so F/a^n and G/a^n stand still.
-    F = (T - (drag + order) * S) / (order * (drag + order) - gravity)
-    return _Kernels(F=F, G=-order * F - S)
+@cache
+def _from_few_modes() -> Array:
+    """The matrices [order, few modes, mode] that give all the kernels if gravity has no scale.
+
+    The equations are then linear in the advection terms of each pair, with coefficients that depend
+    on time alone. So F_2 is a sum of two fixed shapes, and F_3 a sum of six.
+    """
+    alpha12, alpha21, beta = _ADVECTION
+    second = np.array([alpha12 + alpha21, beta])
+    third = (second[:, None, 1] * _ADVECTION[:, 2]).reshape(-1, _MODES)
+    return np.array([np.linalg.pinv(one[:, _FEW_MODES]) @ one for one in (second[:, 0], third)])
 
 
-def _solve(order: int, background: Background, mu: Array | float, S: Array, T: Array) -> _Kernels:
-    """The kernels that the sources S and T drive, with `mu` taken at their total wavenumber."""
-    drag = background.drag[STAGES][_LATE_STAGES].copy()
-    gravity = np.empty(S.shape)
-    gravity[...] = background.source[STAGES][_LATE_STAGES, None, None, None] * mu
-    initial = _matter_era_kernels(order, drag[0], gravity[0], S[0], T[0])
-    stage_by_mode = (len(drag), -1)
-    F, G = evolve_kernels(
-        order,
-        drag,
-        gravity.reshape(stage_by_mode),
-        S.reshape(stage_by_mode),
-        T.reshape(stage_by_mode),
-        initial.F.ravel(),
-        initial.G.ravel(),
-        LN_A_STEP,
+def _tables(theory: Theory) -> tuple[Array, Array, Array]:
+    """A `theory`'s mu, gamma2 and gamma3. Each has stages first, unless it is a plain number."""
+    values = theory.mu(_WAVENUMBERS[None], _A), theory.gamma2(_PAIRS, _A)
+    return (
+        np.asarray(values[0]),
+        np.asarray(values[1]),
+        np.asarray(theory.gamma3(_OUTER, _INNER, _A)),
     )
-    return _Kernels(F.reshape(S.shape), G.reshape(S.shape))
 
 
-def _coupling(
-    theory: Theory, pair: ModePair, mode1: _Kernels, mode2: _Kernels
-) -> tuple[Array, Array]:
-    """The sources S and T from the coupling of two modes, of wavevectors k1 and k2.
-
-        S = [alpha(k1, k2) G(k1) F(k2) + alpha(k2, k1) G(k2) F(k1)] / 2
-        T = beta(k1, k2) G(k1) G(k2) + gamma2(k1, k2) F(k1) F(k2)
-
-    alpha and beta come from advection, and gamma2 from the theory's Poisson equation.
-    """
-    alpha12 = 1 + pair.cosine * pair.k2 / pair.k1
-    alpha21 = 1 + pair.cosine * pair.k1 / pair.k2
-    beta = pair.cosine * pair.k**2 / (2 * pair.k1 * pair.k2)
-    S = alpha12 / 2 * (mode1.G * mode2.F) + alpha21 / 2 * (mode2.G * mode1.F)
-    T = beta * (mode1.G * mode2.G) + theory.gamma2(pair, _A) * (mode1.F * mode2.F)
-    return S, T
-
-
-def _first_order(background: Background, k: Array) -> _Kernels:
-    """F_1 and G_1 at the wavenumbers `k`."""
-    mu = background.theory.mu(k, _A)
-    no_coupling = np.zeros(np.broadcast_shapes(np.shape(mu), _A.shape))
-    return _solve(1, background, mu, no_coupling, no_coupling)
-
-
-def _second_order(
-    background: Background, pair: ModePair, mode1: _Kernels, mode2: _Kernels
-) -> _Kernels:
-    """F_2 and G_2 of a `pair`, from the first-order kernels of its two modes."""
-    theory = background.theory
-    S, T = _coupling(theory, pair, mode1, mode2)
-    return _solve(2, background, theory.mu(pair.k, _A), S, T)
-
-
-def _third_order(background: Background, at_k: _Kernels, at_p: _Kernels) -> _Kernels:
-    """F_3 and G_3 of (k, p, -p), from the first-order kernels at k and at p.
-
-    The sources average over which of the three modes couples to the other two. The pair (p, -p)
-    has no second-order kernels. The angles are symmetric about 90 degrees, so in their sum the
-    pair (k, -p) adds as much as (k, p): only the latter is solved, and counted twice.
-    """
-    theory = background.theory
-    at_k_plus_p = _second_order(background, _K_WITH_P, at_k, at_p)
-    S, T = _coupling(theory, _MINUS_P_WITH_K_PLUS_P, at_p, at_k_plus_p)
-    # Two of the three pairs, each of which may stand first or second in the coupling.
-    multiplicity = 4 / 3
-    gamma3_of_k = theory.gamma3(_K_WITH_ZERO, _P_WITH_MINUS_P, _A)
-    gamma3_of_p = theory.gamma3(_MINUS_P_WITH_K_PLUS_P, _K_WITH_P, _A)
-    cubic_source = (gamma3_of_k + 2 * gamma3_of_p) * (at_k.F * at_p.F**2 / 3)
-    mu = theory.mu(_K, _A)
-    return _solve(3, background, mu, multiplicity * S, multiplicity * T + cubic_source)
+def _with_a_scale(
+    drag: Array, gravity: Array, gamma2: Array, gamma3: Array, to_redshifts: Array
+) -> Array:
+    """`_solve_modes` at every mode, from the `_tables` of one point."""
+    stages = len(drag)
+    if gamma2.shape != (stages, 3 * _MODES) or not gamma2.flags.writeable:
+        gamma2 = as_rows(gamma2, (stages, 3 * _MODES))
+    of_p, of_k = np.split(np.broadcast_to(gamma3, (stages, len(_TRIPLES))), [_MODES], axis=1)
+    mean_gamma3 = 2 / 3 * of_p + np.repeat(of_k / 3, len(_COSINE), axis=1)
+    places = _PLACES if gravity.shape[1] > 1 else 0 * _PLACES
+    by_pair = np.ascontiguousarray(gamma2, float).reshape(stages, 3, _MODES)
+    return _solve_modes(drag, gravity, by_pair, mean_gamma3, _ADVECTION, places, to_redshifts)
 
 
 def loop_kernels(background: Background, z: Array) -> LoopKernels:
@@ -178,22 +267,31 @@ def loop_kernels(background: Background, z: Array) -> LoopKernels:
         background: Gives the expansion history, and the theory's mu, gamma2 and gamma3.
         z: Redshifts, up to 24.
     """
-    at_k = _first_order(background, _K)
-    at_p = _first_order(background, _P)
-    at_k_minus_p = _first_order(background, _K_MINUS_P)
-    F2 = _second_order(background, _P_WITH_K_MINUS_P, at_p, at_k_minus_p).F
-    F3 = _third_order(background, at_k, at_p).F
+    drags = background.drag[:, STAGES][:, _LATE_STAGES].copy()
+    sources = background.source[:, STAGES][:, _LATE_STAGES, None].copy()
+    to_redshifts = resample(STAGE_LN_A[_LATE_STAGES], np.eye(len(_A)), -np.log1p(z)).T.copy()
+    count = len(_FEW_MODES)
+    no_gammas = np.zeros((len(_A), 3, count)), np.zeros((len(_A), count))
+    few = (*no_gammas, _ADVECTION[..., _FEW_MODES].copy(), np.zeros((4, count), np.uint64))
 
-    # Interpolation in time, as a matrix [z, stage].
-    to_redshifts = resample(STAGE_LN_A[_LATE_STAGES], np.eye(len(_A)), -np.log1p(z)).T
-    return LoopKernels(
-        second=np.tensordot(to_redshifts, F2 / (at_p.F * at_k_minus_p.F), axes=1),
-        third=np.tensordot(to_redshifts, F3 / (at_k.F * at_p.F**2), axes=1),
-    )
+    kernels = np.empty((len(drags), 2, len(z), _MODES))
+    modifies_gravity = np.zeros(len(drags), bool)
+    is_newtonian = not background.overrides("mu", "gamma2", "gamma3")
+    for point, (drag, gravity) in enumerate(zip(drags, sources, strict=True)):
+        if not is_newtonian:
+            mu, gamma2, gamma3 = _tables(background.theories[point])
+            gravity = gravity * mu
+            modifies_gravity[point] = (mu != 1).any() or gamma2.any()
+            if gravity.shape[1] > 1 or gamma2.any() or gamma3.any():
+                kernels[point] = _with_a_scale(drag, gravity, gamma2, gamma3, to_redshifts)
+                continue
+        kernels[point] = _solve_modes(drag, gravity, *few, to_redshifts) @ _from_few_modes()
+    second, third = kernels.reshape(*kernels.shape[:3], *_GRID).swapaxes(0, 1)
+    return LoopKernels(second, times(third, _COSINE_WEIGHT), modifies_gravity)
 
 
 def loop_terms(kernels: LoopKernels, linear: LinearSpectrum) -> Array:
-    """What each loop mode p adds to (P_22 + P_13)/P, as [z, `LOOP_K`, `LOOP_P`].
+    """What each loop mode p adds to (P_22 + P_13)/P, as [point, z, `LOOP_K`, `LOOP_P`].
 
     The sum over p is left to the caller, who may first cut off small scales.
 
@@ -201,9 +299,7 @@ def loop_terms(kernels: LoopKernels, linear: LinearSpectrum) -> Array:
         kernels: The theory's kernels.
         linear: The linear spectrum P, at the same redshifts.
     """
-    power_k = power_at(linear, LOOP_K)[:, :, None, None]
-    power_p = power_at(linear, LOOP_P)[:, None, :, None]
+    power_k, power_p = power_at(linear, LOOP_K)[..., None], power_at(linear, LOOP_P)[..., None, :]
     power_k_minus_p = power_at(linear, _K_MINUS_P.ravel()).reshape(kernels.second.shape)
-    term_22 = _P22_WEIGHT * power_k_minus_p / power_k * kernels.second**2
-    term_13 = 3 * kernels.third
-    return (_LOOP_MEASURE * power_p * (term_22 + term_13)).sum(axis=-1)
+    term_22 = times(_P22_WEIGHT * power_k_minus_p * kernels.second**2, _COSINE_WEIGHT) / power_k
+    return _LOOP_MEASURE * power_p * (term_22 + 3 * kernels.third)

@@ -31,7 +31,7 @@ def recombination(cosmology: Cosmology) -> Recombination:
     """Recombination in a `cosmology`, with standard physics until then."""
     table = load_table("recombination")
     require_in_range(cosmology, table.ranges, "the sound horizon", "Narrow the priors.")
-    ln_values = chebyshev_terms(cosmology, table.ranges, table.powers) @ table.amplitudes
+    ln_values = chebyshev_terms(cosmology, table.ranges, table.powers)[0] @ table.amplitudes
     return Recombination(*np.exp(ln_values @ table.components[:, 0]).tolist())
 
 

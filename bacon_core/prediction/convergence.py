@@ -7,7 +7,7 @@ from bacon_core.physics.convergence import (
     distance_error,
     growth_error,
 )
-from bacon_core.prediction.draws import blamed_on, describe_values
+from bacon_core.prediction.blame import blamed_on, describe_values
 from bacon_core.prediction.prediction import Prediction
 
 

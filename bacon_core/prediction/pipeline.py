@@ -1,23 +1,24 @@
 """The one pipeline that every class goes through, set up from a user's settings."""
 
 import logging
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 
 import attrs
 import numpy as np
 
 from bacon_core import registry
-from bacon_core.errors import BaconError, PluginError, UnphysicalError, unknown_name
+from bacon_core.errors import POINT_ERRORS, BaconError, PluginError, UnphysicalError, unknown_name
 from bacon_core.extras import import_extra
 from bacon_core.prediction.methods import Methods
 from bacon_core.prediction.nonlinear import SpectrumFactors
 from bacon_core.prediction.parameters import by_known_names, cosmology_of, with_changes
 from bacon_core.prediction.prediction import Prediction
+from bacon_core.prediction.predictions import Predictions
 from bacon_core.settings import Settings
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Feedback, ModelClass, Parameters, Prescription
-from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, require_usual_unit
+from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, S8_PIVOT, require_usual_unit
 from bacon_core.theory.grids import DATASET_K
 from bacon_core.theory.prior_sets import DEFAULT_PRIOR_SET, PRIOR_SETS, WIDE_PRIOR_SETS
 from bacon_core.theory.priors import Fixed, Prior
@@ -152,6 +153,13 @@ class Pipeline:
 
     def priors(self, model_class: ModelClass) -> dict[str, Prior]:
         """The priors of the cosmology, the feedback and `model_class`, with the user's changes."""
+        return dict(self._priors_of(model_class))
+
+    @cached_property
+    def _priors_of(self) -> Callable[[ModelClass], dict[str, Prior]]:
+        return cache(self._merged_priors)
+
+    def _merged_priors(self, model_class: ModelClass) -> dict[str, Prior]:
         priors = dict(PRIOR_SETS[self.prior_set])
         owners: list[Feedback | ModelClass] = [*self.feedbacks, model_class]
         for owner in owners:
@@ -195,20 +203,50 @@ class Pipeline:
             rng: Where a filter class takes its random numbers.
             feedback: One of `feedbacks`; by default the first.
         """
+        batch = self.predict_many(model_class, [values], [rng], feedback)
+        if batch.errors:
+            raise batch.errors[0]
+        return batch.points[0]
+
+    def predict_many(
+        self,
+        model_class: ModelClass,
+        values: Sequence[Parameters],
+        rngs: Sequence[np.random.Generator] | None = None,
+        feedback: Feedback | None = None,
+    ) -> Predictions:
+        """One class at many points. Each has its own `values` and `rngs`, as for `predict`."""
+        batch = self.with_nominal_amplitudes(model_class, values, rngs, feedback)
+        for name in ("sigma8", "S8"):
+            if values and name in values[0]:
+                _rescale_amplitudes(batch, name)
+        return batch
+
+    def with_nominal_amplitudes(
+        self,
+        model_class: ModelClass,
+        values: Sequence[Parameters],
+        rngs: Sequence[np.random.Generator] | None = None,
+        feedback: Feedback | None = None,
+    ) -> Predictions:
+        """`predict_many`, but A_s is left at a nominal value where sigma8 or S8 stands in for it."""
         methods = attrs.evolve(self.methods, feedback=feedback) if feedback else self.methods
         feedback_names = methods.feedback.priors if methods.feedback else ()
-        prediction = Prediction(
-            model_class=model_class,
-            cosmology=cosmology_of(values),
-            parameters={name: values[name] for name in model_class.priors},
-            feedback_parameters={name: values[name] for name in feedback_names},
-            methods=methods,
-            rng=rng,
-        )
-        for name in ("sigma8", "S8"):
-            if name in values:
-                return _with_amplitude(prediction, name, values[name])
-        return prediction
+        batch = Predictions(model_class, values)
+        streams = rngs or [np.random.default_rng(0)] * len(values)
+        for row, (point, rng) in enumerate(zip(values, streams, strict=True)):
+            try:
+                batch.points[row] = Prediction(
+                    model_class=model_class,
+                    cosmology=cosmology_of(point),
+                    parameters={name: point[name] for name in model_class.priors},
+                    feedback_parameters={name: point[name] for name in feedback_names},
+                    methods=methods,
+                    rng=rng,
+                )
+            except POINT_ERRORS as error:
+                batch.set_aside(row, error)
+        return batch
 
     def compute(
         self,
@@ -221,10 +259,21 @@ class Pipeline:
         return self.predict(model_class, values, rng, feedback).factors(self.k, self.z)
 
 
-def _with_amplitude(nominal: Prediction, name: str, wanted: float) -> Prediction:
-    """Rescale A_s so that sigma8 or S8, whichever `name` says, has the `wanted` value."""
-    require_usual_unit(name, wanted)
-    if not wanted > 0:
-        raise UnphysicalError(f"{name} must be positive, not {wanted:g}.")
-    amplitude = nominal.cosmology.A_s * (wanted / getattr(nominal, name)) ** 2
-    return attrs.evolve(nominal, cosmology=attrs.evolve(nominal.cosmology, A_s=amplitude))
+def _rescale_amplitudes(batch: Predictions, name: str) -> None:
+    """Rescale each A_s so that sigma8 or S8, whichever `name` says, has the value that is wanted."""
+
+    def require_sensible(row: int, _nominal: Prediction) -> None:
+        wanted = batch.values[row][name]
+        require_usual_unit(name, wanted)
+        if not wanted > 0:
+            raise UnphysicalError(f"{name} must be positive, not {wanted:g}.")
+
+    def rescaled(row: int, nominal: Prediction) -> Prediction:
+        cosmology = nominal.cosmology
+        found = sigma8[row] * ((cosmology.Omega_m / S8_PIVOT) ** 0.5 if name == "S8" else 1)
+        amplitude = float(cosmology.A_s * (batch.values[row][name] / found) ** 2)
+        return attrs.evolve(nominal, cosmology=attrs.evolve(cosmology, A_s=amplitude))
+
+    batch.each(require_sensible)
+    sigma8 = batch.sigma8()
+    batch.points = batch.each(rescaled)

@@ -1,6 +1,6 @@
-"""`Prediction`: one class, solved at one point."""
+"""`Prediction`: one class at one point. Its spectra are solved as a batch of one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import attrs
@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bacon_core.builtin import LCDM
-from bacon_core.errors import BaconError, OutOfRangeError, UnservedError, UnservedPointError
-from bacon_core.physics.background import (
-    A_INITIAL,
-    Background,
-    hubble_with_radiation,
-    tabulate_background,
+from bacon_core.errors import (
+    BaconError,
+    OutOfRangeError,
+    SolverError,
+    UnservedError,
+    UnservedPointError,
 )
+from bacon_core.physics.background import A_INITIAL, hubble_with_radiation, tabulate_background
 from bacon_core.physics.distances import distance_function
-from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
 from bacon_core.physics.growth import growth_factor
 from bacon_core.physics.haloes import sigma8_of
 from bacon_core.physics.interpolation import power_at
@@ -34,14 +34,16 @@ from bacon_core.prediction.nonlinear import NonlinearSpectra, SpectrumFactors
 from bacon_core.prediction.solution import Solution, require_gentle_expansion
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass, Parameters
-from bacon_core.theory.cosmology import S8_PIVOT, Cosmology
-from bacon_core.theory.gravity import Theory
+from bacon_core.theory.cosmology import S8_PIVOT, Cosmologies, Cosmology
+from bacon_core.theory.gravity import Theory, overrides
 from bacon_core.theory.grids import K_RANGE, MASS_RANGE, Z_RANGE
-from bacon_core.theory.spectra import LinearSpectrum
+from bacon_core.theory.spectra import LinearSpectrum, ReactionInputs
 
 # The background and growth are tabulated from the matter era on.
 _BACKGROUND_Z_RANGE = (0.0, 1 / A_INITIAL - 1)
 _LN_A_STEP = 0.01
+# An H/H0 that misses 1 today by more than this was given in another unit.
+_MOST_H0_ERROR = 0.5
 
 
 def _within(name: str, values: ArrayLike, limits: tuple[float, float]) -> Array:
@@ -95,6 +97,7 @@ class Prediction:
     methods: Methods = attrs.field(repr=False)
     _rng: np.random.Generator = attrs.field(repr=False)
     _solutions: dict[bytes, Solution] = attrs.field(factory=dict, init=False, repr=False)
+    _linears: dict[bytes, ReactionInputs] = attrs.field(factory=dict, init=False, repr=False)
     _tables_used: set[str] = attrs.field(factory=set, init=False, repr=False)
 
     @property
@@ -111,7 +114,7 @@ class Prediction:
         """H in km/s/Mpc at the redshifts `z`. It includes radiation, as distances do."""
         self._require_more_than_a_boost("expansion history")
         a = 1 / (1 + _within("z", z, _BACKGROUND_Z_RANGE))
-        return 100 * self.cosmology.h * hubble_with_radiation(self._theory, a)
+        return 100 * self.cosmology.h * hubble_with_radiation(self.theory, a)
 
     def comoving_distance(self, z: ArrayLike) -> Array:
         """chi = Int dz c/H to the redshifts `z`, in Mpc/h."""
@@ -141,19 +144,19 @@ class Prediction:
         """The background's Newton constant at the redshifts `z`, over its value today."""
         self._require_more_than_a_boost("Newton constant")
         a = 1 / (1 + _within("z", z, _BACKGROUND_Z_RANGE))
-        today = self._theory.newton_constant(np.ones_like(a))
-        return self._theory.newton_constant(a) / today * np.ones_like(a)
+        today = self.theory.newton_constant(np.ones_like(a))
+        return self.theory.newton_constant(a) / today * np.ones_like(a)
 
     def lensing(self, k: Array, z: Array) -> Array | float:
         """The theory's Sigma, for wavenumbers `k` and redshifts `z` that broadcast together."""
         self._require_more_than_a_boost("lensing")
-        return self._theory.sigma(k, 1 / (1 + z))
+        return self.theory.sigma(k, 1 / (1 + z))
 
     def growth(self, z: ArrayLike, k: float = 0.1) -> Array:
         """The linear growth factor D at the redshifts `z` and one `k`. It starts as D = a."""
         self._require_more_than_a_boost("growth")
         redshifts = _within("z", z, _BACKGROUND_Z_RANGE)
-        return growth_factor(self._theory, redshifts.ravel(), k).reshape(redshifts.shape)
+        return growth_factor(self.theory, redshifts.ravel(), k).reshape(redshifts.shape)
 
     def growth_rate(self, z: ArrayLike, k: ArrayLike = 0.1) -> Array:
         """f = (1/2) dln P_linear/dln a at the redshifts `z`: as [z] for one `k`, or as [z, k]."""
@@ -163,7 +166,7 @@ class Prediction:
     def f_sigma8(self, z: ArrayLike) -> Array:
         """d sigma8/dln a at the redshifts `z`, of the cold matter that galaxies follow."""
         self._require_more_than_a_boost("growth")
-        return _slope_in_ln_a(lambda t: sigma8_of(self._solution(t).linear.cold)[:, None], z)[:, 0]
+        return _slope_in_ln_a(lambda t: sigma8_of(self._linear(t).cold)[:, None], z)[:, 0]
 
     @cached_property
     def sigma8(self) -> float:
@@ -171,12 +174,12 @@ class Prediction:
 
         It includes the theory's own growth. A class that gives only a boost has its twin's.
         """
-        return float(sigma8_of(self._solution(0.0).linear.total)[0])
+        return float(sigma8_of(self._linear(0.0).total)[0])
 
     def sigma8_at(self, z: ArrayLike) -> Array:
         """`sigma8` at each of the redshifts `z`."""
         self._require_more_than_a_boost("growth")
-        return sigma8_of(self._solution(z).linear.total)
+        return sigma8_of(self._linear(z).total)
 
     @property
     def S8(self) -> float:
@@ -187,7 +190,7 @@ class Prediction:
     def linear_power(self, k: ArrayLike, z: ArrayLike) -> Array:
         """The linear P of all matter in (Mpc/h)^3, at the wavenumbers `k` and redshifts `z`."""
         self._require_more_than_a_boost("linear")
-        return power_at(self._solution(z).linear.total, _axis("k", k, K_RANGE))
+        return power_at(self._linear(z).total, _axis("k", k, K_RANGE))
 
     def power(self, k: ArrayLike, z: ArrayLike) -> Array:
         """The nonlinear P in (Mpc/h)^3, with feedback, at the wavenumbers `k` and redshifts `z`."""
@@ -196,19 +199,19 @@ class Prediction:
     @np.errstate(all="ignore")
     def boost(self, k: ArrayLike, z: ArrayLike) -> Array:
         """The nonlinear P over the twin's, at the wavenumbers `k` and redshifts `z`."""
-        return self._spectra(k, z).boost(self.methods.prescriptions[0])
+        return self._spectra(k, z).boost(self.methods.prescriptions[0])[0]
 
     @np.errstate(all="ignore")
     def reaction(self, k: ArrayLike, z: ArrayLike) -> Array:
         """The halo-model reaction, never calibrated, at the wavenumbers `k` and redshifts `z`."""
         self._require_more_than_a_boost("reaction")
-        return self._spectra(k, z).reaction()
+        return self._spectra(k, z).reaction()[0]
 
     @np.errstate(all="ignore")
     def factors(self, k: ArrayLike, z: ArrayLike) -> SpectrumFactors:
         """The nonlinear P with the factors that a `TheoryError` acts on, at `k` and `z`."""
-        self.methods.require_in_range(self.cosmology)
-        return self._spectra(k, z).factors()
+        self.methods.require_in_range(Cosmologies.of([self.cosmology]))
+        return self._spectra(k, z).factors().at(0)
 
     def collapse_threshold(self, mass: ArrayLike, z: ArrayLike) -> Array:
         """delta_c as [z, mass], for haloes of this `mass` in Msun/h that collapse at `z`.
@@ -235,17 +238,17 @@ class Prediction:
         self._require_more_than_a_boost("haloes")
         masses = _axis("mass", mass, MASS_RANGE)
         haloes = self._solution(z).halo_model.real_haloes
-        return haloes.at_masses(quantity(haloes), masses, self.cosmology.Omega_cb)
+        return haloes.at_masses(quantity(haloes), masses, self.cosmology.Omega_cb)[0]
 
     def linear_spectrum(self, z: ArrayLike) -> LinearSpectrum:
         """The linear spectrum at the redshifts `z`, in the form that a feedback model takes."""
-        return self._solution(z).linear.total
+        return self._linear(z).total
 
     def require_spectra(self) -> None:
         """Raise the `UnservedError` that a nonlinear spectrum would, without computing one."""
         self._require_transfer_function()
         if not self.model_class.reaction:
-            require_gentle_expansion(self._background, self.model_class)
+            require_gentle_expansion(tabulate_background([self.theory]), self.model_class)
 
     def _require_more_than_a_boost(self, quantity: str) -> None:
         if self.model_class.boost:
@@ -254,7 +257,8 @@ class Prediction:
             )
 
     @cached_property
-    def _theory(self) -> Theory:
+    def theory(self) -> Theory:
+        """The class's `Theory` at this point; general relativity if the class has none."""
         return self.model_class.theory_at(self.cosmology, self.parameters)
 
     @cached_property
@@ -266,7 +270,7 @@ class Prediction:
             raise UnservedPointError(
                 f"Class '{name}' is not LCDM until recombination, so its sound horizon is unknown."
             )
-        if abs(early_newton_constant(self._theory) - 1) > SOUND_HORIZON_TOLERANCE:
+        if abs(early_newton_constant(self.theory) - 1) > SOUND_HORIZON_TOLERANCE:
             raise UnservedPointError(
                 f"Class '{name}' is not LCDM until recombination: Newton's constant then differs "
                 "from today's. So its sound horizon and its CMB are unknown."
@@ -275,7 +279,18 @@ class Prediction:
 
     @cached_property
     def _early_departure(self) -> float:
-        return early_departure(self._theory) if self.model_class.theory else 0.0
+        if not overrides(self.theory, "hubble", "mu", "friction"):
+            return 0.0
+        today = float(np.ravel(self.theory.hubble(np.ones(1)))[0])
+        departure = early_departure(self.theory)
+        if not np.isfinite(departure + today):
+            raise SolverError("hubble, mu or friction is not finite, today or at recombination.")
+        if abs(today - 1) > _MOST_H0_ERROR:
+            raise UnservedPointError(
+                f"The hubble of class '{self.model_class.name}' is {today:g} today. It must be "
+                "H/H0, which is 1."
+            )
+        return departure
 
     def _require_transfer_function(self) -> None:
         """Refuse a class that would wrongly be given LCDM's transfer function at this point."""
@@ -288,52 +303,84 @@ class Prediction:
 
     @cached_property
     def _distances(self) -> Callable[[Array], Array]:
-        return distance_function(self._theory)
-
-    @cached_property
-    def _background(self) -> Background:
-        return tabulate_background(self._theory)
+        return distance_function(self.theory)
 
     @cached_property
     def _twin(self) -> "Prediction":
         return attrs.evolve(self, model_class=LCDM, parameters={})
 
-    @cached_property
-    def _massless_background(self) -> Background:
-        return tabulate_background(Theory(self.cosmology.massless()))
-
     def _solution(self, z: ArrayLike) -> Solution:
         redshifts = _axis("z", z, Z_RANGE)
         key = redshifts.tobytes()
         if key not in self._solutions:
-            self._solutions[key] = self._solve(redshifts)
+            twin = None if self.model_class is LCDM else self.lcdm._solution(redshifts)
+            self._solutions[key], _ = _solve([self], redshifts, twin)
         return self._solutions[key]
 
-    def _solve(self, z: Array) -> Solution:
-        self._require_transfer_function()
-        self._tables_used.add("linear")
-        if self.model_class is LCDM:
-            lcdm = Dynamics(self._background, z)
-            return Solution(
-                model_class=LCDM,
-                parameters={},
-                dynamics=DynamicsAndLcdm(lcdm, lcdm, Dynamics(self._massless_background, z)),
-                linear_lcdm=self.methods.linear_lcdm(self.cosmology, z),
-                methods=self.methods,
-            )
-        twin = self.lcdm._solution(z)
-        dynamics = twin.dynamics
-        if self.model_class.theory:
-            dynamics = attrs.evolve(dynamics, own=Dynamics(self._background, z))
-        return attrs.evolve(
-            twin, model_class=self.model_class, parameters=self.parameters, dynamics=dynamics
-        )
+    def _linear(self, z: ArrayLike) -> ReactionInputs:
+        """The linear spectra at `z`, which a batch may have solved already."""
+        key = _axis("z", z, Z_RANGE).tobytes()
+        if key not in self._linears:
+            (self._linears[key],) = self._solution(z).linear.each()
+        return self._linears[key]
 
     def _spectra(self, k: ArrayLike, z: ArrayLike) -> NonlinearSpectra:
-        return NonlinearSpectra(
-            own=self._solution(z),
-            twin=self.lcdm._solution(z),
-            k=_axis("k", k, K_RANGE),
-            feedback_parameters=self.feedback_parameters,
-            rng=self._rng,
-        )
+        return _nonlinear([self], self._solution(z), self.lcdm._solution(z), k)
+
+
+def _solve(
+    points: Sequence[Prediction], z: Array, twin: Solution | None = None
+) -> tuple[Solution, Solution]:
+    """The `points` of one class at the redshifts `z`, and their LCDM `twin` if it is not given."""
+    model_class, methods = points[0].model_class, points[0].methods
+    for point in points:
+        point._require_transfer_function()
+        point._tables_used.add("linear")
+    twin = twin or Solution.of_lcdm(Cosmologies.of(one.cosmology for one in points), z, methods)
+    if model_class is LCDM:
+        return twin, twin
+    own = attrs.evolve(
+        twin,
+        model_class=model_class,
+        parameters=[point.parameters for point in points],
+        theories=[point.theory for point in points] if model_class.theory else (),
+    )
+    return own, twin
+
+
+def _nonlinear(
+    points: Sequence[Prediction], own: Solution, twin: Solution, k: ArrayLike
+) -> NonlinearSpectra:
+    return NonlinearSpectra(
+        own=own,
+        twin=twin,
+        k=_axis("k", k, K_RANGE),
+        feedback_parameters=[point.feedback_parameters for point in points],
+        rngs=[point._rng for point in points],
+    )
+
+
+def sigma8_of_each(points: Sequence[Prediction]) -> Array:
+    """`Prediction.sigma8` of several `points` of one class, solved together."""
+    own, _ = _solve(points, np.zeros(1))
+    return sigma8_of(own.linear.total)[:, 0]
+
+
+def factors_of(
+    points: Sequence[Prediction], k: Array, z: Array, keep_linear: bool = False
+) -> SpectrumFactors:
+    """`Prediction.factors` of several `points` of one class, with an axis of points in front.
+
+    Args:
+        points: They must share their `methods`.
+        k: Wavenumbers in h/Mpc.
+        z: Redshifts.
+        keep_linear: Whether each point keeps its linear spectra, for an observable to ask for.
+    """
+    redshifts = _axis("z", z, Z_RANGE)
+    points[0].methods.require_in_range(Cosmologies.of(point.cosmology for point in points))
+    own, twin = _solve(points, redshifts)
+    factors = _nonlinear(points, own, twin, k).factors()
+    for point, linear in zip(points, own.linear.each() if keep_linear else (), strict=False):
+        point._linears[redshifts.tobytes()] = linear
+    return factors

@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 import attrs
 import numpy as np
 
 from bacon_core.builtin import LCDM
-from bacon_core.errors import BaconError, OutOfRangeError, UnphysicalError
+from bacon_core.errors import BaconError, OutOfRangeError
 from bacon_core.physics.tables import load_table
 from bacon_core.prediction.parameters import cosmology_of
 from bacon_core.prediction.pipeline import DEFAULT_FEEDBACK, Pipeline
 from bacon_core.settings import Settings
-from bacon_core.theory.components import ModelClass, Parameters, Prescription, Ranges
+from bacon_core.theory.components import ModelClass, Prescription, Ranges
 from bacon_core.theory.cosmology import (
     COSMOLOGICAL_PARAMETERS,
     RANGED_PARAMETERS,
     STAND_INS,
     require_usual_unit,
 )
-from bacon_core.theory.priors import LogUniform, Prior, Uniform
+from bacon_core.theory.priors import LogUniform, Prior, Uniform, sample_independently
 
 log = logging.getLogger("bacon")
 
@@ -85,16 +84,12 @@ class PriorSpans:
         fast = attrs.evolve(
             pipeline, settings=attrs.evolve(pipeline.settings, exact=()), feedbacks=()
         )
-        rng = np.random.default_rng(0)
-        cosmologies = []
-        for fractions in rng.random((_TRIAL_DRAWS, len(priors))).tolist():
-            values: Parameters = {
-                name: priors[name].quantile(f) for name, f in zip(priors, fractions, strict=True)
-            }
-            with suppress(UnphysicalError, OutOfRangeError):
-                cosmologies.append(cosmology_of(values))
-                if "A_s" not in priors:  # Beyond the linear table, the nominal A_s stays.
-                    cosmologies[-1] = fast.predict(LCDM, values, rng).cosmology
+        rows = np.random.default_rng(0).random((_TRIAL_DRAWS, len(priors))).tolist()
+        values = [sample_independently(priors, dict(zip(priors, row, strict=True))) for row in rows]
+        points = fast.with_nominal_amplitudes(LCDM, values).points
+        if "A_s" not in priors:  # Beyond the linear table, the nominal A_s stays.
+            points |= fast.predict_many(LCDM, values).points
+        cosmologies = [point.cosmology for point in points.values()]
         if not cosmologies:
             cosmology_of({name: prior.centre for name, prior in priors.items()})  # It says why.
             raise BaconError("Nearly every draw from the priors of the cosmology is unphysical.")

@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from bacon_core.errors import OutOfRangeError, UnphysicalError, UnservedError
-from bacon_core.prediction.draws import blamed_on, values_at
+from bacon_core.errors import POINT_ERRORS, UnservedError
+from bacon_core.prediction.blame import blamed_on
+from bacon_core.prediction.draws import values_at
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.theory.components import ModelClass, Parameters
 from bacon_core.theory.priors import Prior
@@ -31,7 +32,7 @@ def refusal_over_prior(
     refusals = []
     served = 0
     for fractions in np.random.default_rng(0).random((_TRIAL_POINTS, len(priors))).tolist():
-        with suppress(UnphysicalError, OutOfRangeError):
+        with suppress(*POINT_ERRORS):
             try:
                 compute(values_at(model_class, priors, dict(zip(priors, fractions, strict=True))))
             except UnservedError as error:

@@ -1,20 +1,23 @@
-"""One class at one point, solved at some redshifts: all that comes before a prescription."""
+"""One class at many points, solved at some redshifts: all that comes before a prescription."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import attrs
 import numpy as np
 
+from bacon_core.builtin import LCDM
 from bacon_core.errors import PluginError, SolverError, UnservedPointError
 from bacon_core.physics.background import Background
-from bacon_core.physics.dynamics import DynamicsAndLcdm
+from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
 from bacon_core.physics.fluid import STAGE_STRIDE
 from bacon_core.physics.growth import growth_boost
 from bacon_core.physics.reaction.solver import Reaction
 from bacon_core.prediction.methods import Methods
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass, Parameters, ReactModel, SpectrumCall
+from bacon_core.theory.cosmology import Cosmologies
+from bacon_core.theory.gravity import Theory
 from bacon_core.theory.grids import LINEAR_K
 from bacon_core.theory.spectra import LinearSpectrum, ReactionInputs
 
@@ -24,59 +27,115 @@ PROVIDER_K = LINEAR_K[LINEAR_K <= 20]
 _MOST_MISSED_EXPANSION = 0.03
 
 
-def as_grid(values: Array | float, shape: tuple[int, int], what: str) -> Array:
-    """A plugin's result as a [z, k] array of this `shape`. `what` names it in an error."""
-    try:
-        return np.broadcast_to(np.asarray(values, dtype=float), shape)
-    except (TypeError, ValueError) as error:
-        raise PluginError(
-            f"{what} has shape {np.shape(values)}; it must be [z, k] = {shape}."
-        ) from error
+def stacked(results: Iterable[Array | float], shape: tuple[int, ...], what: str) -> Array:
+    """A plugin's `results`, one for each point, as an array of this `shape`, [point, z, k].
+
+    `what` names them in an error.
+    """
+    array = np.empty(shape)
+    for point, values in enumerate(results):
+        try:
+            array[point] = values
+        except (TypeError, ValueError) as error:
+            raise PluginError(
+                f"{what} has shape {np.shape(values)}; it must be [z, k] = {shape[1:]}."
+            ) from error
+    return array
 
 
-def checked(values: Array, shape: tuple[int, int], what: str) -> Array:
-    """`as_grid`, refused unless every value is finite and positive."""
-    values = as_grid(values, shape, what)
+def positive(values: Array, what: str) -> Array:
+    """The `values`, refused unless every one is finite and positive. `what` names them."""
     if not 0 < values.min() <= values.max() < np.inf:
         raise SolverError(f"{what} is not finite and positive.")
     return values
 
 
+def checked(results: Iterable[Array | float], shape: tuple[int, ...], what: str) -> Array:
+    """The `results`, `stacked` and `positive`."""
+    return positive(stacked(results, shape, what), what)
+
+
 def require_gentle_expansion(background: Background, model_class: ModelClass) -> None:
     """Refuse the halo model for a `model_class` whose `background` changes between its steps."""
-    is_abrupt = background.first_abrupt_time is not None
-    if is_abrupt and background.missed_expansion(STAGE_STRIDE) > _MOST_MISSED_EXPANSION:
-        raise UnservedPointError(
-            f"The expansion of class '{model_class.name}' changes too abruptly for the halo "
-            "model, so it has distances and linear growth, but no nonlinear spectrum."
+    for point in background.abrupt_times:
+        if background.missed_expansion(point, STAGE_STRIDE) > _MOST_MISSED_EXPANSION:
+            raise UnservedPointError(
+                f"The expansion of class '{model_class.name}' changes too abruptly for the halo "
+                "model, so it has distances and linear growth, but no nonlinear spectrum."
+            )
+
+
+@attrs.frozen(eq=False)
+class _LcdmDynamics:
+    """The dynamics of LCDM with these `cosmologies` at the redshifts `z`, set up on first use."""
+
+    cosmologies: Cosmologies
+    z: Array
+
+    @cached_property
+    def massive(self) -> Dynamics:
+        return Dynamics.of([Theory(self.cosmologies)], self.z)
+
+    @cached_property
+    def massless(self) -> Dynamics:
+        massless = self.cosmologies.massless()
+        return (
+            self.massive
+            if massless is self.cosmologies
+            else Dynamics.of([Theory(massless)], self.z)
         )
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Solution:
-    """A class's linear spectra and its reaction, each solved on first use.
+    """A class's linear spectra and its reaction at a batch of points, each solved on first use.
 
     Attributes:
         model_class: The class.
-        parameters: Its own parameters.
-        dynamics: The growth and collapse of its theory, and of LCDM.
-        linear_lcdm: The linear spectra of LCDM with the same cosmology.
+        parameters: Its own parameters at each point.
+        theories: Its theory at each point, if it has one.
+        linear_lcdm: The linear spectra of LCDM with the same cosmologies.
         methods: The codes to use.
     """
 
     model_class: ModelClass
-    parameters: Parameters
-    dynamics: DynamicsAndLcdm
+    parameters: Sequence[Parameters]
+    theories: Sequence[Theory]
     linear_lcdm: ReactionInputs
     methods: Methods
+    _lcdm: _LcdmDynamics
+
+    @classmethod
+    def of_lcdm(cls, cosmologies: Cosmologies, z: Array, methods: Methods) -> "Solution":
+        """LCDM with these `cosmologies`, at the redshifts `z`, by these `methods`."""
+        return cls(
+            model_class=LCDM,
+            parameters=[{}] * np.size(cosmologies.h),
+            theories=(),
+            linear_lcdm=methods.linear_lcdm(cosmologies, z),
+            methods=methods,
+            lcdm=_LcdmDynamics(cosmologies, z),
+        )
 
     @property
     def z(self) -> Array:
-        return self.dynamics.own.z
+        return self._lcdm.z
 
     @property
-    def _lcdm_limit(self) -> Parameters:
-        return {**self.parameters, **(self.model_class.lcdm_limit or {})}
+    def cosmologies(self) -> Cosmologies:
+        return self._lcdm.cosmologies
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """The growth and the collapse of the class's theory."""
+        return Dynamics.of(self.theories, self.z) if self.theories else self._lcdm.massive
+
+    @property
+    def _lcdm_limits(self) -> list[Parameters]:
+        return [{**values, **(self.model_class.lcdm_limit or {})} for values in self.parameters]
+
+    def _shape(self, k: Array) -> tuple[int, int, int]:
+        return len(self.parameters), len(self.z), len(k)
 
     @cached_property
     def linear(self) -> ReactionInputs:
@@ -88,8 +147,8 @@ class Solution:
         def scaled(spectrum: LinearSpectrum, factor: Array) -> LinearSpectrum:
             return attrs.evolve(spectrum, power=spectrum.power * factor)
 
-        background = self.dynamics.own.background
-        growth = growth_boost(background, self.z, self.dynamics.lcdm.newtonian_growth)
+        background = self.dynamics.background
+        growth = growth_boost(background, self.z, self._lcdm.massive.newtonian_growth)
         if self.model_class.linear is None:
             return ReactionInputs(scaled(lcdm.total, growth), scaled(lcdm.cold, growth), lcdm.cold)
         boost = self._linear_boost_from(self.model_class.linear)
@@ -100,51 +159,77 @@ class Solution:
     @cached_property
     def massless_lcdm(self) -> LinearSpectrum:
         """The linear spectrum of LCDM with cold matter in place of the massive neutrino."""
-        lcdm = self.linear_lcdm.total
-        if lcdm.cosmology.m_nu == 0:
-            return lcdm
-        return self.methods.linear_lcdm(lcdm.cosmology.massless(), self.z).total
+        massless = self.cosmologies.massless()
+        if massless is self.cosmologies:
+            return self.linear_lcdm.total
+        return self.methods.linear_lcdm(massless, self.z).total
 
     def _linear_boost_from(self, code: SpectrumCall) -> Array:
         """The class's own linear spectrum, over that same code's at its LCDM limit."""
-        cosmology = self.linear_lcdm.total.cosmology
-        shape = (len(self.z), len(PROVIDER_K))
-        what = f"The linear spectrum of '{self.model_class.name}'"
-        own = checked(code(cosmology, self.parameters, PROVIDER_K, self.z), shape, what)
-        lcdm = checked(code(cosmology, self._lcdm_limit, PROVIDER_K, self.z), shape, what)
-        return np.pad(own / lcdm, [(0, 0), (0, len(LINEAR_K) - len(PROVIDER_K))], "edge")
+
+        def at(parameters: Sequence[Parameters]) -> Array:
+            points = zip(self.cosmologies.each, parameters, strict=True)
+            results = (code(cosmology, values, PROVIDER_K, self.z) for cosmology, values in points)
+            what = f"The linear spectrum of '{self.model_class.name}'"
+            return checked(results, self._shape(PROVIDER_K), what)
+
+        ratio = at(self.parameters) / at(self._lcdm_limits)
+        return np.pad(ratio, [(0, 0), (0, 0), (0, len(LINEAR_K) - len(PROVIDER_K))], "edge")
 
     @cached_property
     def halo_model(self) -> Reaction:
         """The haloes and the reaction that follow from the class's `Theory`."""
-        require_gentle_expansion(self.dynamics.own.background, self.model_class)
-        cosmology = self.linear_lcdm.total.cosmology
-        cold_matter_only = attrs.evolve(cosmology, Omega_m=cosmology.Omega_cb, m_nu=0.0)
-        virial_theory = self.model_class.theory_at(cold_matter_only, self.parameters)
-        return Reaction(self.dynamics, virial_theory, self.linear)
+        require_gentle_expansion(self.dynamics.background, self.model_class)
+        cold = self.cosmologies.cold_matter_only()
+        assert isinstance(cold, Cosmologies)
+        virial_theories = [Theory(cold)]
+        if self.theories:
+            virial_theories = list(map(self.model_class.theory_at, cold.each, self.parameters))
+        dynamics = DynamicsAndLcdm(self.dynamics, self._lcdm.massive, self._lcdm.massless)
+        return Reaction(dynamics, virial_theories, self.linear)
 
     @cached_property
     def solved_reaction(self) -> Callable[[Array], Array]:
-        """R[z, k] as a function of k: that of the `halo_model`, or ReACT's."""
-        cosmology = self.linear_lcdm.total.cosmology
-        ours = self.halo_model
+        """R[point, z, k] as a function of k: that of the `halo_model`, or ReACT's."""
         if "react" not in self.methods.exact:
-            return ours
+            return self.halo_model
+        reactions = [self._of_point(point)._from_react() for point in range(len(self.parameters))]
+        return lambda k: np.array([reaction(k) for reaction in reactions])
+
+    def _of_point(self, point: int) -> "Solution":
+        row = slice(point, point + 1)
+        alone = Cosmologies.of(self.cosmologies.each[row])
+        spectra = attrs.astuple(self.linear_lcdm, recurse=False)
+        return attrs.evolve(
+            self,
+            parameters=self.parameters[row],
+            theories=self.theories[row],
+            linear_lcdm=ReactionInputs(
+                *(LinearSpectrum(alone, self.z, s.power[row]) for s in spectra)
+            ),
+            lcdm=_LcdmDynamics(alone, self.z),
+        )
+
+    def _from_react(self) -> Callable[[Array], Array]:
+        """ReACT's R[z, k], for a batch of one point."""
         from bacon_core.physics.reaction.react_code import react_reaction
 
         model = self.model_class.react
         # ReACT divides by a theory's parameters, so it cannot be given their LCDM limit.
-        if model is None or (self.model_class.lcdm_limit and self.parameters == self._lcdm_limit):
+        if model is None or (self.model_class.lcdm_limit and self.parameters == self._lcdm_limits):
             model = ReactModel("gr")
-        return react_reaction(ours, model.name, model.parameters(cosmology, self.parameters))
+        parameters = model.parameters(self.cosmologies.each[0], self.parameters[0])
+        return react_reaction(self.halo_model, model.name, parameters)
 
-    def given_reaction(self, k: Array) -> Array:
+    def given_reaction(self, k: Array) -> Array | float:
         """The class's own reaction code at `k`, over that same code at its LCDM limit."""
         code = self.model_class.reaction
-        shape = (len(self.z), len(k))
         if code is None:
-            return np.ones(shape)
-        what = f"The reaction of '{self.model_class.name}'"
-        own = checked(code(self.linear, self.parameters, k), shape, what)
-        lcdm = checked(code(self.linear_lcdm, self._lcdm_limit, k), shape, what)
-        return own / lcdm
+            return 1.0
+
+        def at(linear: ReactionInputs, parameters: Sequence[Parameters]) -> Array:
+            points = zip(linear.each(), parameters, strict=True)
+            results = (code(inputs, values, k) for inputs, values in points)
+            return checked(results, self._shape(k), f"The reaction of '{self.model_class.name}'")
+
+        return at(self.linear, self.parameters) / at(self.linear_lcdm, self._lcdm_limits)

@@ -9,7 +9,8 @@ import numpy as np
 
 from bacon_core import registry, toml_files
 from bacon_core.errors import BaconError, unknown_name
-from bacon_core.prediction.draws import blamed_on, describe_values, generator
+from bacon_core.prediction.blame import blamed_on, describe_values
+from bacon_core.prediction.draws import generator
 from bacon_core.prediction.parameters import by_known_names, with_changes
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.prediction import Prediction

@@ -146,7 +146,8 @@ class Prescription:
 
     `any_spectrum` is false for an emulator, which knows LCDM's linear spectra alone. `ranges`
     bounds the cosmologies that it accepts. `exact` is the slow code that it stands in for, which
-    `--exact NAME` selects.
+    `--exact NAME` selects. With `batched`, `nonlinear` is given many points at once, as for a
+    `Feedback`.
     """
 
     name: str = attrs.field(validator=valid_name)
@@ -155,6 +156,7 @@ class Prescription:
     any_spectrum: bool = True
     ranges: Ranges = attrs.field(factory=dict)
     exact: NonlinearCall | None = None
+    batched: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -169,6 +171,9 @@ class Feedback:
         factor: `(linear, parameters, k) -> S[z, k]`, for a `LinearSpectrum` and k in h/Mpc.
         uses_cosmology: False if `factor` reads only the redshifts of `linear`. Fits then call it
             directly, and are faster.
+        batched: True if `factor` broadcasts over many points at once, which is faster. Every
+            parameter, the cosmology's included, is then an array [point, 1, 1], and the linear
+            spectrum and the result are [point, z, k].
     """
 
     name: str = attrs.field(validator=valid_name)
@@ -177,3 +182,4 @@ class Feedback:
     wide_priors: Mapping[str, Prior] = attrs.field(factory=dict, validator=_valid_priors)
     factor: FactorCall
     uses_cosmology: bool = True
+    batched: bool = False

@@ -1,8 +1,11 @@
 """The parameters that every class shares."""
 
 import math
+from collections.abc import Iterable
+from functools import cached_property
 
 import attrs
+import numpy as np
 
 from bacon_core.errors import OutOfRangeError, UnphysicalError
 from bacon_core.theory.arrays import Array
@@ -115,6 +118,48 @@ class Cosmology:
     def massless(self) -> "Cosmology":
         """The same universe with cold matter in place of the massive neutrino."""
         return attrs.evolve(self, m_nu=0.0)
+
+    def cold_matter_only(self) -> "Cosmology":
+        """The same universe with dark energy in place of the massive neutrino."""
+        return attrs.evolve(self, Omega_m=self.Omega_cb, m_nu=0 * self.m_nu)
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Cosmologies(Cosmology):
+    """A batch of cosmologies. Every parameter is an array of shape [point, 1, 1].
+
+    A formula that is written for one `Cosmology` and gives [z, k] thus gives [point, z, k].
+    """
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __attrs_post_init__(self) -> None:
+        """Each cosmology was checked when it was made."""
+
+    @classmethod
+    def of(cls, cosmologies: Iterable[Cosmology]) -> "Cosmologies":
+        """Stack single `cosmologies` into a batch."""
+        rows = [[getattr(one, name) for name in COSMOLOGICAL_PARAMETERS] for one in cosmologies]
+        columns = np.array(rows, dtype=float).T[..., None, None]
+        return cls(**dict(zip(COSMOLOGICAL_PARAMETERS, columns, strict=True)))
+
+    @cached_property
+    def each(self) -> list[Cosmology]:
+        """The single cosmologies, in order."""
+        columns = (np.ravel(getattr(self, name)).tolist() for name in COSMOLOGICAL_PARAMETERS)
+        return [
+            Cosmology(**dict(zip(COSMOLOGICAL_PARAMETERS, row, strict=True)))
+            for row in zip(*columns, strict=True)
+        ]
+
+    @cached_property
+    def _massless(self) -> "Cosmologies":
+        return attrs.evolve(self, m_nu=0 * self.m_nu) if np.any(self.m_nu) else self
+
+    def massless(self) -> "Cosmologies":
+        """The same universes with cold matter in place of the massive neutrino."""
+        return self._massless
 
 
 def parameters_of(cosmology: Cosmology) -> dict[str, float]:

@@ -75,7 +75,7 @@ class Theory:
 
     def hubble_slope(self, a: Array) -> Array:
         """H'/H, by default from a finite difference of `hubble` that stays at or below a."""
-        if type(self).hubble is Theory.hubble:
+        if not overrides(self, "hubble"):
             matter = self.cosmology.Omega_m
             return -1.5 * matter / (matter + (1 - matter) * a * a * a)
         step = 1e-4
@@ -134,3 +134,8 @@ class Theory:
         """
         acceleration = self.hubble(a) ** 2 * (1 + self.hubble_slope(a))
         return 2 * acceleration + self.cosmology.Omega_m / a**3
+
+
+def overrides(theory: Theory, *methods: str) -> bool:
+    """Whether a `theory` defines any of these `methods` itself, in place of general relativity."""
+    return any(getattr(type(theory), name) is not getattr(Theory, name) for name in methods)

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.cosmology import Cosmology
+from bacon_core.theory.cosmology import Cosmologies, Cosmology
 from bacon_core.theory.grids import LINEAR_K
 
 
@@ -50,7 +50,10 @@ def _as_text(
 
 @attrs.frozen(eq=False)
 class LinearSpectrum:
-    """`power[z, k]` in (Mpc/h)^3, already grown to each redshift in `z`, on the fixed grid `k`."""
+    """`power[z, k]` in (Mpc/h)^3, already grown to each redshift in `z`, on the fixed grid `k`.
+
+    A batch of spectra has `power[point, z, k]`, and its `cosmology` is a `Cosmologies`.
+    """
 
     cosmology: Cosmology
     z: Array
@@ -60,6 +63,12 @@ class LinearSpectrum:
     def k(self) -> Array:
         """585 log-spaced wavenumbers from 1e-4 to 1000 h/Mpc."""
         return LINEAR_K
+
+    def each(self) -> list["LinearSpectrum"]:
+        """The single spectra of a batch."""
+        assert isinstance(self.cosmology, Cosmologies)
+        rows = zip(self.cosmology.each, self.power, strict=True)
+        return [LinearSpectrum(cosmology, self.z, power) for cosmology, power in rows]
 
 
 @attrs.frozen(eq=False)
@@ -73,3 +82,7 @@ class ReactionInputs:
     total: LinearSpectrum
     cold: LinearSpectrum
     cold_lcdm: LinearSpectrum
+
+    def each(self) -> list["ReactionInputs"]:
+        """The inputs of each point of a batch."""
+        return list(map(ReactionInputs, self.total.each(), self.cold.each(), self.cold_lcdm.each()))

@@ -1,11 +1,14 @@
-"""Models of baryonic feedback, each a factor S(k, z) on the matter spectrum."""
+"""Models of baryonic feedback, each a factor S(k, z) on the matter spectrum.
+
+They are all `batched`: a parameter may be one number, or an array with a row for each point.
+"""
 
 import numpy as np
 
 import bacon_core as bacon
 from bacon_core import Array, LinearSpectrum, Parameters
 
-BACON_API = 2
+BACON_API = 4
 
 # Where the flexible model's depth is defined.
 PIVOT_K = 2.0  # h/Mpc
@@ -21,9 +24,10 @@ def hmcode_feedback(linear: LinearSpectrum, parameters: Parameters, k: Array) ->
     """
     heat = parameters["log10_T_AGN"] - 7.8
     z = linear.z[:, None]
-    if not abs(heat) < 3:
+    if not np.all(abs(heat) < 3):
+        farthest = np.ravel(heat)[np.argmax(abs(heat))] + 7.8
         raise bacon.OutOfRangeError(
-            f"log10_T_AGN = {heat + 7.8:g} is far from the calibrated 7.6 to 8.0; "
+            f"log10_T_AGN = {farthest:g} is far from the calibrated 7.6 to 8.0; "
             "the model accepts 4.8 to 10.8."
         )
     baryons = linear.cosmology.Omega_b / linear.cosmology.Omega_m
@@ -46,7 +50,7 @@ def baryonic_correction(linear: LinearSpectrum, parameters: Parameters, k: Array
     """
     eta_b = parameters["eta_b"]
     depth = (0.105 * parameters["log10_M_c"] - 1.27) / (1 + (linear.z[:, None] / 2.3) ** 2.5)
-    if eta_b <= 0 or not ((depth >= 0) & (depth < 1)).all():
+    if not ((eta_b > 0) & (depth >= 0) & (depth < 1)).all():
         raise bacon.OutOfRangeError("st15 needs eta_b > 0 and log10_M_c between 12.1 and 21.6.")
     k_gas = 0.7 * (1 - depth) ** 4 * eta_b**-1.6
     return (depth / (1 + (k / k_gas) ** 3) + 1 - depth) * (1 + (k / 55) ** 2)
@@ -65,13 +69,12 @@ def flexible_feedback(linear: LinearSpectrum, parameters: Parameters, k: Array) 
     """
     depth = parameters["feedback_depth"]
     slope = parameters["feedback_slope"]
-    if slope <= 0:
+    if np.any(slope <= 0):
         raise bacon.OutOfRangeError("flexible needs feedback_slope > 0.")
     x = (1 + linear.z[:, None]) / (1 + PIVOT_Z)
     k_step = np.exp(parameters["feedback_ln_k"]) * x ** parameters["feedback_drift"]
-    if depth < 0:
-        k_step = _COOLING_SCALE_RATIO * k_step
-    step = (1 + (k_step / PIVOT_K) ** slope) / (1 + (k_step / k) ** slope)
+    k_step *= np.where(depth < 0, _COOLING_SCALE_RATIO, 1)
+    step = (1 + (k_step / PIVOT_K) ** slope) / (1 + k_step**slope * k**-slope)
     loss = depth * x ** -parameters["feedback_decay"] * step
     return np.exp(-loss / np.sqrt(1 + loss**2))
 
@@ -90,6 +93,7 @@ def bacon_feedback_models() -> list[bacon.Feedback]:
                 "feedback_decay": bacon.Normal(0.6, 0.9),
             },
             factor=flexible_feedback,
+            batched=True,
             uses_cosmology=False,
         ),
         bacon.Feedback(
@@ -99,6 +103,7 @@ def bacon_feedback_models() -> list[bacon.Feedback]:
             # That of DES and KiDS 2023 (arXiv:2305.17173).
             wide_priors={"log10_T_AGN": bacon.Uniform(7.3, 8.0)},
             factor=hmcode_feedback,
+            batched=True,
         ),
         bacon.Feedback(
             name="st15",
@@ -108,6 +113,7 @@ def bacon_feedback_models() -> list[bacon.Feedback]:
                 "eta_b": bacon.Normal(0.5, 0.1, low=0.2, high=0.8),
             },
             factor=baryonic_correction,
+            batched=True,
             uses_cosmology=False,
         ),
     ]

@@ -8,13 +8,13 @@ from scipy.optimize import least_squares, lsq_linear
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from bacon_core.errors import OutOfRangeError, UnphysicalError, UnservedError
+from bacon_core.errors import OutOfRangeError, SolverError, UnphysicalError, UnservedError
 from bacon_core.likelihood.sky.model import SkyModel
 from bacon_core.likelihood.zoom import PRIOR_VARIANCE, Zoom
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Normal
 
-NO_THEORY = (UnphysicalError, OutOfRangeError, UnservedError)
+NO_THEORY = (SolverError, UnphysicalError, OutOfRangeError, UnservedError)
 """What a point without a theory vector raises. Its likelihood is zero."""
 
 _EDGE = 1e-6  # Of a prior, as a share of it.

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from bacon_core.data.sky_data import SkyData
 from bacon_core.errors import SolverError, UnservedError
 from bacon_core.likelihood.coordinates import Coordinates
-from bacon_core.prediction.draws import blamed_on
+from bacon_core.prediction.blame import blamed_on
 from bacon_core.prediction.fiducial import fiducial_values, fraction_below
 from bacon_core.prediction.nonlinear import SpectrumFactors
 from bacon_core.prediction.pipeline import Pipeline

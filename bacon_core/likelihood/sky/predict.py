@@ -11,7 +11,7 @@ from bacon_core.data.sky_data import DataSets, load_sky_data
 from bacon_core.errors import UnservedError
 from bacon_core.likelihood.sky.scale_cuts import with_harmless_scales
 from bacon_core.likelihood.sky.setup import PRESCRIPTION
-from bacon_core.prediction.draws import blamed_on, describe_values
+from bacon_core.prediction.blame import blamed_on, describe_values
 from bacon_core.prediction.prediction import Prediction
 from bacon_core.prediction.spectrum import predict
 from bacon_core.settings import Config, resolve_settings

@@ -11,7 +11,7 @@ import numpy as np
 
 from bacon_core.data.sky_data import SkyData
 from bacon_core.errors import BaconError, UnphysicalError
-from bacon_core.prediction.draws import blamed_on
+from bacon_core.prediction.blame import blamed_on
 from bacon_core.prediction.prediction import Prediction
 from bacon_core.prediction.spectrum import predict
 from bacon_core.settings import Settings

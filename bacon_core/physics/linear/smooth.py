@@ -23,14 +23,14 @@ _HIGHEST_FIRST_K = 1.001e-3
 _LOWEST_LAST_K = 9.999
 
 
-def sound_horizon(omega_m: float, omega_b: float) -> float:
+def sound_horizon(omega_m: float, omega_b: float) -> Array:
     """The sound horizon at the drag epoch, in Mpc (their eq. 26).
 
     Args:
         omega_m: The physical matter density, Omega_m h^2.
         omega_b: The physical baryon density, Omega_b h^2.
     """
-    return float(44.5 * np.log(9.83 / omega_m) / np.sqrt(1 + 10 * omega_b**0.75))
+    return 44.5 * np.log(9.83 / omega_m) / np.sqrt(1 + 10 * omega_b**0.75)
 
 
 def smooth_spectrum(cosmology: Cosmology, k: Array) -> Array:
@@ -47,14 +47,14 @@ def smooth_spectrum(cosmology: Cosmology, k: Array) -> Array:
 
     # Baryons lower the shape parameter Gamma inside the sound horizon (eqs. 30 and 31).
     alpha = 1 - 0.328 * np.log(431 * omega_m) * f_b + 0.38 * np.log(22.3 * omega_m) * f_b**2
-    gamma = cosmology.Omega_m * h * (alpha + (1 - alpha) / (1 + (0.43 * ks) ** 4))
+    gamma = cosmology.Omega_m * h * (alpha + (1 - alpha) / (1 + np.square(np.square(0.43 * ks))))
 
     # The transfer function of a universe without baryons (eqs. 28 and 29).
     q = k * _THETA**2 / gamma
     L0 = np.log(2 * np.e + 1.8 * q)
     C0 = 14.2 + 731 / (1 + 62.5 * q)
     transfer = L0 / (L0 + C0 * q**2)
-    return k**cosmology.n_s * transfer**2
+    return np.exp(cosmology.n_s * np.log(k)) * transfer**2
 
 
 @lru_cache(maxsize=2)

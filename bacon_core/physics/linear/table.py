@@ -16,10 +16,16 @@ import numpy as np
 from bacon_core.physics.growth import lcdm_growth
 from bacon_core.physics.interpolation import resample
 from bacon_core.physics.linear.smooth import smooth_on_grid, sound_horizon
-from bacon_core.physics.tables import PolynomialTable, holds, load_table, require_in_range
+from bacon_core.physics.tables import (
+    PolynomialTable,
+    holds,
+    is_in_range,
+    load_table,
+    require_in_range,
+)
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Ranges
-from bacon_core.theory.cosmology import H0, K_PIVOT, Cosmology, parameters_of
+from bacon_core.theory.cosmology import H0, K_PIVOT, Cosmologies, Cosmology
 from bacon_core.theory.grids import LINEAR_LN_K
 from bacon_core.theory.spectra import LinearSpectrum
 
@@ -41,35 +47,52 @@ def table_spectra(cosmology: Cosmology, z: Array) -> tuple[LinearSpectrum, Linea
     """The linear spectra of LCDM with one massive neutrino species.
 
     Args:
-        cosmology: A cosmology within the table's ranges.
+        cosmology: A cosmology within the widest table's ranges, or a batch of them.
         z: Redshifts from 0 to 2.5.
 
     Returns:
         The spectrum of all matter, and that of cold dark matter plus baryons.
     """
-    table = table_for({name: (value, value) for name, value in parameters_of(cosmology).items()})
-    require_in_range(cosmology, table.ranges, OWNER, _ADVICE)
-    rows = table(cosmology, z).reshape(2 * len(z), -1)
-    ratios = np.exp(resample(table.x, rows, LINEAR_LN_K + ln_horizon(cosmology)))
-    total_ratio = ratios[0::2]
-    cold_ratio = ratios[1::2]
-
-    approximate = amplitude(cosmology, z) * smooth_on_grid(cosmology.massless())
-    total = LinearSpectrum(cosmology, z, total_ratio * approximate)
-    if cosmology.m_nu == 0:
+    is_massless = not np.any(cosmology.m_nu)
+    ln_ratios = _ln_ratios(cosmology, z, 1 if is_massless else 2)
+    power = np.exp(ln_ratios[..., 0, :])
+    power *= amplitude(cosmology, z)
+    power *= smooth_on_grid(cosmology.massless())
+    total = LinearSpectrum(cosmology, z, power)
+    if is_massless:
         return total, total
-    f_nu = cosmology.Omega_nu / cosmology.Omega_m
-    return total, LinearSpectrum(cosmology, z, total.power * cold_ratio**f_nu)
+    cold = np.exp(ln_ratios[..., 1, :] * (cosmology.Omega_nu / cosmology.Omega_m))
+    cold *= power
+    return total, LinearSpectrum(cosmology, z, cold)
 
 
-def ln_horizon(cosmology: Cosmology) -> float:
+def _ln_ratios(cosmology: Cosmology, z: Array, rows: int) -> Array:
+    """The first `rows` of each point's narrowest table, as [..., z, row, k] on the linear grid."""
+    ln_ks = LINEAR_LN_K + np.reshape(ln_horizon(cosmology), (-1, 1))
+    result = np.empty((len(ln_ks), len(z), rows, len(LINEAR_LN_K)))
+    waiting = np.ones(len(ln_ks), bool)
+    for table in map(load_table, _TABLES):
+        chosen = waiting & is_in_range(cosmology, table.ranges)
+        if chosen.all():
+            result = resample(table.x, table(cosmology, z)[:, :, :rows], ln_ks)
+        elif chosen.any():
+            result[chosen] = resample(table.x, table(cosmology, z)[chosen, :, :rows], ln_ks[chosen])
+        waiting &= ~chosen
+        if not waiting.any():
+            break
+    else:
+        require_in_range(cosmology, table.ranges, OWNER, _ADVICE)
+    return result if isinstance(cosmology, Cosmologies) else result[0]
+
+
+def ln_horizon(cosmology: Cosmology) -> Array:
     """ln of the sound horizon at the drag epoch, in Mpc/h.
 
     Args:
         cosmology: The cosmology. Its neutrinos count as radiation at that epoch.
     """
     h = cosmology.h
-    return float(np.log(h * sound_horizon(cosmology.Omega_cb * h**2, cosmology.Omega_b * h**2)))
+    return np.log(h * sound_horizon(cosmology.Omega_cb * h**2, cosmology.Omega_b * h**2))
 
 
 def amplitude(cosmology: Cosmology, z: Array) -> Array:

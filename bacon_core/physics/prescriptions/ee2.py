@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline
 from bacon_core.builtin import EE2_RANGES
 from bacon_core.extras import import_extra
 from bacon_core.physics.interpolation import power_at
-from bacon_core.physics.tables import load_table, require_in_range
+from bacon_core.physics.tables import chebyshev_terms, load_table, require_in_range
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.cosmology import Cosmology
 from bacon_core.theory.spectra import LinearSpectrum
@@ -39,7 +39,17 @@ def ee2(linear: LinearSpectrum, k: Array) -> Array:
     """
     table = load_table("ee2")
     require_in_range(linear.cosmology, table.ranges, "ee2", ADVICE)
-    return _corrected(linear, k, table(linear.cosmology, linear.z))
+    amplitudes = chebyshev_terms(linear.cosmology, table.ranges, table.powers) @ table.amplitudes
+    components = _components_at(tuple(k.tolist()), tuple(linear.z.tolist()))
+    power = power_at(linear, k)
+    return power * np.exp(amplitudes @ components).reshape(power.shape)
+
+
+@lru_cache(maxsize=4)
+def _components_at(k: tuple[float, ...], z: tuple[float, ...]) -> Array:
+    """The table's principal components on a flattened [z, k] grid."""
+    components = load_table("ee2").components_at(z) @ _spline_weights(k)
+    return components.reshape(len(components), -1)
 
 
 def exact_ee2(linear: LinearSpectrum, k: Array) -> Array:
@@ -53,7 +63,7 @@ def exact_ee2(linear: LinearSpectrum, k: Array) -> Array:
         P[z, k] in (Mpc/h)^3.
     """
     _, correction = emulator_correction(linear.cosmology, linear.z)
-    return _corrected(linear, k, np.log(correction))
+    return power_at(linear, k) * np.exp(np.log(correction) @ _spline_weights(tuple(k.tolist())))
 
 
 def emulator_correction(cosmology: Cosmology, z: Array) -> tuple[Array, Array]:
@@ -82,11 +92,6 @@ def load_emulator() -> Any:
     # Without classy the import prints advice, which must not mix with results.
     with contextlib.redirect_stdout(io.StringIO()):
         return import_extra("euclidemu2", "ee2").PyEuclidEmulator()
-
-
-def _corrected(linear: LinearSpectrum, k: Array, ln_correction: Array) -> Array:
-    """P[z, k] in (Mpc/h)^3, given ln(P/P_linear) on the emulator's nodes as [z, node]."""
-    return power_at(linear, k) * np.exp(ln_correction @ _spline_weights(tuple(k.tolist())))
 
 
 @lru_cache(maxsize=4)

@@ -14,7 +14,7 @@ from bacon_core.physics import haloes
 from bacon_core.physics.growth import lcdm_growth
 from bacon_core.physics.interpolation import value_where
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.cosmology import RHO_CRITICAL
+from bacon_core.theory.cosmology import RHO_CRITICAL, Cosmology
 from bacon_core.theory.spectra import LinearSpectrum
 
 # Two views of the grid of radii. Each progenitor has a hundredth of the matching halo's mass.
@@ -96,10 +96,24 @@ class HMcodeHaloes:
         Returns:
             P_1h[z, k] in (Mpc/h)^3.
         """
+        power = self.summed(concentration, bloating, bound, point)(k)
+        return power * self.damping(k) if damped else power
+
+    def summed(
+        self,
+        concentration: Array | float,
+        bloating: Array | float = 0.0,
+        bound: Array | float = 1.0,
+        point: Array | float = 0.0,
+    ) -> haloes.OneHaloTerm:
+        """The undamped one-halo term as a function of k, for the arguments of `one_halo`."""
         ln_size = self.ln_radius + bloating * np.log(self.peak_height)
         ln_c = self.ln_age + np.log(concentration)
-        power = haloes.one_halo(self.weight, ln_size, ln_c, k, bound, point)
-        return power / (1 + (_K_STAR.at(self.sigma8) / k) ** 4) if damped else power
+        return haloes.OneHaloTerm.sum(self.weight, ln_size, ln_c, bound, point)
+
+    def damping(self, k: Array) -> Array:
+        """HMcode-2020's factor 1/[1 + (k_*/k)^4] on the one-halo term, for `k` in h/Mpc."""
+        return 1 / (1 + _K_STAR.at(self.sigma8) ** 4 / k**4)
 
 
 def find_haloes(linear: LinearSpectrum, delta_c: Array, delta_v: Array) -> HMcodeHaloes:
@@ -118,27 +132,29 @@ def find_haloes(linear: LinearSpectrum, delta_c: Array, delta_v: Array) -> HMcod
     cosmology = linear.cosmology
     ln_sigma, slope = haloes.ln_sigma(linear)
     ln_threshold = np.log(delta_c)
-    nu = np.exp(ln_threshold - ln_sigma[:, _HALOES])
-    mass_per_ln_nu = haloes.sheth_tormen(nu, a=_ST_A, p=_ST_P, A=_ST_NORMALISATION)
-    mass_per_ln_r = mass_per_ln_nu * -slope[:, _HALOES]
+    ln_nu = ln_threshold - ln_sigma[..., _HALOES]
+    mass_per_ln_nu = haloes.sheth_tormen(ln_nu, a=_ST_A, p=_ST_P, A=_ST_NORMALISATION)
+    mass_per_ln_r = mass_per_ln_nu * -slope[..., _HALOES]
 
-    ln_growth, history = _ln_growth(cosmology.Omega_m, tuple(linear.z.tolist()))
-    at_formation = ln_growth + np.minimum(ln_threshold - ln_sigma[:, _PROGENITORS], 0)
+    ln_growth, history = _ln_growth(cosmology.massless(), tuple(linear.z.tolist()))
+    at_formation = ln_growth + np.minimum(ln_threshold - ln_sigma[..., _PROGENITORS], 0)
+    ln_a = value_where(-history, _LN_A, -np.concatenate([ln_growth, at_formation], axis=-1))
     n_eff = -3 - 2 * value_where(ln_sigma, slope, ln_threshold)
     return HMcodeHaloes(
         mass=RHO_CRITICAL * cosmology.Omega_m * haloes.VOLUME[_HALOES],
-        peak_height=nu,
-        sigma8=np.exp(ln_sigma[:, haloes.EIGHT, None]),
+        peak_height=np.exp(ln_nu),
+        sigma8=np.exp(ln_sigma[..., haloes.EIGHT, None]),
         n_eff=n_eff.clip(cosmology.n_s - 4, cosmology.n_s),  # The limits of P's own slope.
         weight=mass_per_ln_r * haloes.VOLUME[_HALOES] * haloes.LN_R_STEP,
         ln_radius=haloes.LN_R[_HALOES] - np.log(delta_v) / 3,
-        ln_age=np.interp(ln_growth, history, _LN_A) - np.interp(at_formation, history, _LN_A),
+        ln_age=ln_a[..., :1] - ln_a[..., 1:],
     )
 
 
 @lru_cache(maxsize=2)
-def _ln_growth(omega_m: float, z: tuple[float, ...]) -> tuple[Array, Array]:
+def _ln_growth(cosmology: Cosmology, z: tuple[float, ...]) -> tuple[Array, Array]:
     """LCDM's ln g at the redshifts `z` as [z, 1], then at the times `_LN_A`."""
+    omega_m = cosmology.Omega_m
     a = 1 / (1 + np.array(z)[:, None])
     return np.log(lcdm_growth(omega_m, a)), np.log(lcdm_growth(omega_m, _A))
 
@@ -152,4 +168,5 @@ def join_terms(two_halo: Array, one_halo: Array, alpha: Array) -> Array:
         alpha: The exponent as [z, 1], which is kept within CAMB's limits.
     """
     alpha = alpha.clip(*_ALPHA_LIMITS)
-    return (two_halo**alpha + one_halo**alpha) ** (1 / alpha)
+    # NumPy's logarithm and exponential together are faster than its power.
+    return two_halo * np.exp(np.log(1 + np.exp(alpha * np.log(one_halo / two_halo))) / alpha)

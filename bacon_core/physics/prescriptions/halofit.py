@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bacon_core.physics.haloes import LN_R, MODE_WEIGHT, RADIUS
-from bacon_core.physics.interpolation import power_at, value_where
+from bacon_core.physics.interpolation import power_at, times, value_where
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.grids import LINEAR_K
 from bacon_core.theory.spectra import LinearSpectrum
@@ -121,8 +121,11 @@ def _formula(
     to_delta2 = k**3 / (2 * np.pi**2)
     delta2 = power * to_delta2
     y = k * radius
-    quasi_linear = delta2 * (1 + delta2) ** beta / (1 + alpha * delta2) * np.exp(-y / 4 - y**2 / 8)
-    halo = a * y ** (3 * f1) / (1 + b * y**f2 + (c * f3 * y) ** (3 - gamma))
+    ln_y = np.log(y)  # One logarithm serves three powers.
+    damping = np.exp(np.maximum(beta * np.log(1 + delta2) - y / 4 - y**2 / 8, -_MAX_EXPONENT))
+    quasi_linear = delta2 / (1 + alpha * delta2) * damping
+    inner = np.exp((3 - gamma) * (np.log(c * f3) + ln_y))
+    halo = a * np.exp(3 * f1 * ln_y) / (1 + b * np.exp(f2 * ln_y) + inner)
     nonlinear = (quasi_linear + halo / (1 + (mu + nu / y) / y)) / to_delta2
     return np.where((k <= _MAX_LINEAR_K) | (radius < _MIN_RADIUS), power, nonlinear)
 
@@ -142,15 +145,14 @@ def nonlinear_scale(linear: LinearSpectrum) -> tuple[Array, Array, Array]:
     Returns:
         R_s in Mpc/h, the slope n and the curvature C, each as [z, 1].
     """
-    ln_variance = np.log(linear.power @ _gaussian_weights())
-    ln_r = LN_R + np.zeros_like(ln_variance)
-    radius = np.exp(value_where(ln_variance, ln_r, np.zeros((len(linear.z), 1))))
+    ln_variance = np.log(times(linear.power, _gaussian_weights()))
+    radius = np.exp(value_where(ln_variance, LN_R, 0.0))
 
-    kr2 = (LINEAR_K * radius) ** 2
-    integrand = linear.power * MODE_WEIGHT * np.exp(-np.minimum(kr2, _MAX_EXPONENT))
-    i0 = integrand.sum(axis=1, keepdims=True)
-    i1 = (integrand * kr2).sum(axis=1, keepdims=True) / i0
-    i2 = (integrand * kr2**2).sum(axis=1, keepdims=True) / i0
+    filtered = linear.power * np.exp(np.maximum(-(radius**2) * LINEAR_K**2, -_MAX_EXPONENT))
+    moments = times(filtered, MODE_WEIGHT[:, None] * LINEAR_K[:, None] ** [0, 2, 4])
+    i0 = moments[..., :1]
+    i1 = moments[..., 1:2] * radius**2 / i0
+    i2 = moments[..., 2:] * radius**4 / i0
 
     # One Newton step removes the error of interpolating between radii.
     radius = radius * i0 ** (0.5 / i1)

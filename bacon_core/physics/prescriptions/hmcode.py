@@ -9,7 +9,7 @@ import numpy as np
 
 from bacon_core.physics import haloes
 from bacon_core.physics.growth import lcdm_growth
-from bacon_core.physics.interpolation import power_at, resample
+from bacon_core.physics.interpolation import power_at, resample, times
 from bacon_core.physics.linear.smooth import smooth_on_grid
 from bacon_core.physics.prescriptions.halo_population import (
     DAMPING_LIMITS,
@@ -78,8 +78,8 @@ def hmcode(linear: LinearSpectrum, k: Array) -> Array:
     population = hmcode_haloes(linear)
     sigma8 = population.sigma8
     f = _F.at(sigma8).clip(*DAMPING_LIMITS)
-    two_halo = _dewiggled(linear, k) * (1 - f / (1 + (_K_D.at(sigma8) / k) ** _N_D))
-    one_halo = population.one_halo(k, _B, bloating=_ETA.at(sigma8))
+    two_halo = _dewiggled(linear, k) * (1 - f / (1 + _K_D.at(sigma8) ** _N_D / k**_N_D))
+    one_halo = _bloated_one_halo(linear)(k) * population.damping(k)
     return join_terms(two_halo, one_halo, _ALPHA_AMPLITUDE * _ALPHA_BASE**population.n_eff)
 
 
@@ -111,6 +111,12 @@ def hmcode_haloes(linear: LinearSpectrum) -> HMcodeHaloes:
     return find_haloes(linear, delta_c, delta_v)
 
 
+@lru_cache(maxsize=4)  # A spectrum is wanted on two grids of k.
+def _bloated_one_halo(linear: LinearSpectrum) -> haloes.OneHaloTerm:
+    population = hmcode_haloes(linear)
+    return population.summed(_B, bloating=_ETA.at(population.sigma8))
+
+
 @lru_cache(maxsize=2)
 def _spherical_collapse(cosmology: Cosmology, z: tuple[float, ...]) -> tuple[Array, Array]:
     """The threshold delta_c, and the virial density Delta_v over the mean, each as [z, 1].
@@ -122,16 +128,16 @@ def _spherical_collapse(cosmology: Cosmology, z: tuple[float, ...]) -> tuple[Arr
         Delta_v = 18 pi^2 (1 + f_3 L + f_4 L^2)
     """
     omega_m = cosmology.Omega_m
-    a = 1 / (1 + np.array(z))
+    a = 1 / (1 + np.array(z)[:, None])
     nodes, weights = _gauss_nodes()
-    accumulated_growth = (lcdm_growth(omega_m, a[:, None] * nodes) / nodes) @ weights
+    accumulated_growth = (lcdm_growth(omega_m, a * nodes) / nodes) @ weights[:, None]
     x = 1 - lcdm_growth(omega_m, a) / a
     y = 1 - accumulated_growth / a
-    f1, f2, f3, f4 = _COLLAPSE_FITS @ np.array([np.ones_like(x), x, x**2, y])
+    f1, f2, f3, f4 = (c0 + c1 * x + c2 * x**2 + c3 * y for c0, c1, c2, c3 in _COLLAPSE_FITS)
     log_matter = np.log10(cosmology.matter_fraction(a))
     delta_c = _EDS_DELTA_C * (1 + f1 * log_matter + f2)
     delta_v = _EDS_DELTA_V * (1 + f3 * log_matter + f4 * log_matter**2)
-    return delta_c[:, None], delta_v[:, None]
+    return delta_c, delta_v
 
 
 @cache
@@ -143,14 +149,14 @@ def _gauss_nodes() -> tuple[Array, Array]:
 
 def _dewiggled(linear: LinearSpectrum, k: Array) -> Array:
     """P - (1 - exp(-k^2 sigma_v^2)) P_wiggle in (Mpc/h)^3: bulk flows blur the acoustic peaks."""
-    lost = -np.expm1(-haloes.displacement_variance(linear) * k**2)
+    lost = 1 - np.exp(np.maximum(-haloes.displacement_variance(linear) * k**2, -_MAX_EXPONENT))
     return power_at(linear, k) - lost * resample(LINEAR_LN_K[_WIGGLES], _wiggles(linear), np.log(k))
 
 
 @lru_cache(maxsize=4)
 def _wiggles(linear: LinearSpectrum) -> Array:
-    smooth = smooth_on_grid(linear.cosmology.massless())[_WIGGLES]
-    return (linear.power[:, _WIGGLES] / smooth) @ _wiggle_filter() * smooth
+    smooth = smooth_on_grid(linear.cosmology.massless())[..., _WIGGLES]
+    return times(linear.power[..., _WIGGLES] / smooth, _wiggle_filter()) * smooth
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import spherical_jn
 
 from bacon_core.physics import haloes
-from bacon_core.physics.interpolation import power_at
+from bacon_core.physics.interpolation import power_at, times
 from bacon_core.physics.prescriptions.halo_population import (
     DAMPING_LIMITS,
     HMcodeHaloes,
@@ -58,7 +58,7 @@ def hmcode2016(linear: LinearSpectrum, k: Array) -> Array:
         P[z, k] in (Mpc/h)^3.
     """
     population = _fitted_haloes(linear, _DELTA_C_MATTER_SLOPE)
-    smoothed_sigma_v = np.sqrt(linear.power @ _smoothed_displacement_weights())
+    smoothed_sigma_v = np.sqrt(times(linear.power, _smoothed_displacement_weights()))
     alpha = _ALPHA_AMPLITUDE * _ALPHA_BASE**population.n_eff
     return _power(linear, k, population, _F.at(smoothed_sigma_v), alpha)
 
@@ -94,7 +94,7 @@ def _power(
 def _fitted_haloes(linear: LinearSpectrum, matter_slope: float) -> HMcodeHaloes:
     """Haloes with the fitted threshold delta_c and virial density Delta_v."""
     matter = linear.cosmology.matter_fraction(1 / (1 + linear.z[:, None]))
-    sigma8 = haloes.sigma8_of(linear)[:, None]
+    sigma8 = haloes.sigma8_of(linear)[..., None]
     delta_c = _DELTA_C_0 + _DELTA_C_SIGMA8_SLOPE * np.log(sigma8)
     return find_haloes(linear, delta_c * (1 + matter_slope * np.log10(matter)), _DELTA_V.at(matter))
 

@@ -4,7 +4,8 @@ The *real* cosmology is the theory. The *pseudo* cosmology is LCDM, with initial
 so that its linear spectrum at z equals the theory's. LCDM's fitting formulas give the pseudo
 cosmology's nonlinear spectrum, and the halo model gives the ratio R = P_real/P_pseudo.
 
-From the top down:
+Every array has an axis of points in front of the axes that its description names. From the top
+down, the modules are:
 
     solver       R, from the linear spectra, the one-halo terms and one-loop theory
     halo_model   the abundances and profiles of haloes, in both cosmologies

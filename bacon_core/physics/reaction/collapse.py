@@ -6,29 +6,37 @@ we iterate: evaluate the force along all the trajectories at once, solve for the
 until they no longer change.
 """
 
+from collections.abc import Sequence
+from functools import partial
+
 import attrs
 import numpy as np
 
 from bacon_core.errors import SolverError
-from bacon_core.physics.background import A_INITIAL, LN_A, SCALE_FACTOR, Background
+from bacon_core.physics.background import A_INITIAL, LN_A, SCALE_FACTOR, Background, tabulate
 from bacon_core.physics.reaction import top_hat
 from bacon_core.physics.reaction.top_hat import Trajectories
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.gravity import Halo, Theory
 
 # LCDM's threshold and growth index, for the first guess only.
-_ROUGH_DELTA_C = 1.68
+_ROUGH_DELTA_C = 1.6865
+_DELTA_C_SLOPE = 0.0123
 _ROUGH_GROWTH_INDEX = 0.55
 
 # Before the first stage haloes are linear, and their force hardly depends on their overdensity.
-_ROUGH_START = 2 * _ROUGH_DELTA_C * A_INITIAL
+_ROUGH_START = 3.36 * A_INITIAL
 _DELTA_FROM_THE_START = np.append(
     _ROUGH_START * (top_hat.STAGE_DELTA[0] / _ROUGH_START) ** top_hat.LEAD_IN, top_hat.STAGE_DELTA
 )
+_NODE_DELTA = top_hat.STAGE_DELTA[top_hat.NODES].copy()
 
 # The iteration ends when no point of any trajectory moves by this much in ln a.
 _LN_A_TOLERANCE = 1e-3
 _MAX_ITERATIONS = 200
+# The first iterations take whole steps, and shoot only roughly, since the force will change again.
+_QUICK_ITERATIONS = 8
+_ROUGH_LN_A_TOLERANCE = 0.1
 _RECOVERY = 1.2  # Of a shortened step, at each iteration.
 
 
@@ -48,70 +56,72 @@ class Collapse:
 def _newtonian_trajectories(
     background: Background, ln_a_collapse: Array, growth: Array
 ) -> Trajectories:
-    """One top hat for each time of collapse, with no fifth force."""
-    no_force = np.zeros((len(ln_a_collapse), 1, len(top_hat.LEAD_IN) + len(top_hat.STAGE_DELTA)))
-    cold_matter_fraction = np.interp(ln_a_collapse, LN_A, background.source) / 1.5
-    return top_hat.solve_trajectories(
-        background,
-        no_force,
-        ln_a_collapse,
-        ln_delta_guess=np.log(_ROUGH_DELTA_C * A_INITIAL / growth)[:, None],
-        growth_rate_guess=cold_matter_fraction[:, None] ** _ROUGH_GROWTH_INDEX,
-    )
+    """One top hat for each point and time of collapse, with no fifth force."""
+    no_force = np.zeros((*growth.shape, len(_DELTA_FROM_THE_START)))
+    nearest = np.minimum(np.searchsorted(LN_A, ln_a_collapse), len(LN_A) - 1)
+    cold_fraction = background.source[:, nearest, None] / 1.5
+    delta_c = _ROUGH_DELTA_C * (1 + _DELTA_C_SLOPE * np.log10(cold_fraction))
+    guess = (np.log(delta_c * A_INITIAL / growth), cold_fraction**_ROUGH_GROWTH_INDEX)
+    return top_hat.solve_trajectories(background, no_force, ln_a_collapse, guess)
 
 
 def _fifth_force(
     theory: Theory, delta: Array, ln_a: Array, radius: Array, environment: Array
 ) -> Array:
-    """F[z, R, point], for top hats that reach `delta[point]` at the times `ln_a[z, R, point]`."""
+    """F[1, z, R, stage] of one point, for top hats that reach `delta[stage]` at the times `ln_a`."""
     # A fifth force lets a halo start less dense than the typical environment, if sigma8 is large.
     # Its own surroundings hold it, however, so they cannot outrun it.
-    delta_env = np.minimum(np.exp(top_hat.along_trajectories(environment, ln_a)), delta)
+    delta_env = np.minimum(np.exp(top_hat.along_trajectories(environment, ln_a[0])), delta)
     halo = Halo(delta, delta_env, radius[:, None])
-    a = np.exp(np.minimum(ln_a, 0))  # A theory need not be defined beyond today.
+    a = np.exp(np.minimum(ln_a[0], 0))  # A theory need not be defined beyond today.
     force = theory.force(halo, a) + np.zeros(ln_a.shape)
-    if not np.isfinite(force).all():
+    if not np.isfinite(force.sum()):
         raise SolverError("The force on a collapsing halo is not finite.")
     return force
 
 
 def _self_consistent_trajectories(
     background: Background,
-    guess: Trajectories,
+    newtonian: Trajectories,
     ln_a_collapse: Array,
     radius: Array,
     environment: Array,
 ) -> Trajectories:
-    """Improve a `guess` until the trajectories agree with the force along them."""
-    ln_a = guess.ln_a
+    """Improve one point's `newtonian` trajectories until they agree with the force along them."""
+    (theory,) = background.theories
+    found = newtonian
+    ln_a = found.ln_a
     step = np.ones(1)
-    previous_miss = np.zeros(1)
-    for _ in range(_MAX_ITERATIONS):
+    previous_miss = None
+    for iteration in range(_MAX_ITERATIONS):
         lead_in = LN_A[0] + top_hat.LEAD_IN * (ln_a[..., :1] - LN_A[0])
         times = np.concatenate([lead_in, ln_a], axis=-1)
-        force = _fifth_force(background.theory, _DELTA_FROM_THE_START, times, radius, environment)
-        guess = top_hat.solve_trajectories(
-            background, force, ln_a_collapse, guess.ln_delta_initial, guess.growth_rate
-        )
-        miss = guess.ln_a - ln_a
+        force = _fifth_force(theory, _DELTA_FROM_THE_START, times, radius, environment)
+        if not iteration and not force.any():
+            return newtonian
+        solve = partial(top_hat.solve_trajectories, background, force, ln_a_collapse)
+        is_slow = iteration >= _QUICK_ITERATIONS
+        tolerance = _LN_A_TOLERANCE if is_slow else _ROUGH_LN_A_TOLERANCE
+        found = solve((found.ln_delta_initial, found.growth_rate), tolerance)
+        miss = found.ln_a - ln_a
         if np.abs(miss).max() < _LN_A_TOLERANCE:
-            return guess
-        # In a dense environment a halo is screened and unscreened by turns, so it takes less of
-        # each step once it swings back by more than half of the last.
-        swings = ((miss + previous_miss / 2) * previous_miss).sum(axis=-1, keepdims=True) < 0
-        step = np.where(swings, step / 2, np.minimum(_RECOVERY * step, 1))
-        ln_a = ln_a + step * miss
+            return solve((found.ln_delta_initial, found.growth_rate))
+        if is_slow and previous_miss is not None:
+            # In a dense environment a halo is screened and unscreened by turns, so it takes less of
+            # each step once it swings back by more than half of the last.
+            swings = ((miss + previous_miss / 2) * previous_miss).sum(axis=-1, keepdims=True) < 0
+            step = np.where(swings, step / 2, np.minimum(_RECOVERY * step, 1))
+        ln_a = ln_a + step * miss if is_slow else found.ln_a
         previous_miss = miss
     raise SolverError("Spherical collapse does not settle; is the force smooth?")
 
 
 def collapse(
     background: Background,
-    virial_theory: Theory,
+    virial_theories: Sequence[Theory],
     z: Array,
     growth: Array,
-    radius: Array,
-    environment: Array | None = None,
+    haloes: tuple[Array, Array] | None = None,
 ) -> Collapse:
     """Find the initial overdensity and the virial density of haloes that collapse at each redshift.
 
@@ -121,34 +131,41 @@ def collapse(
 
     Args:
         background: Gives the expansion history, and the force in the equation of motion.
-        virial_theory: Gives the force and the dark-energy term in the virial theorem.
+        virial_theories: Give the force and the dark-energy term in the virial theorem.
         z: The redshifts of collapse.
-        growth: The Newtonian growth factor D(z), for a first guess.
-        radius: The comoving radii, in Mpc/h, that hold the haloes' masses at the mean density.
-        environment: ln delta of the haloes' surroundings, from `environment_history`. Without it
-            there is no fifth force.
+        growth: The Newtonian growth factor D[point, z, 1], for a first guess.
+        haloes: The comoving radii, in Mpc/h, that hold the haloes' masses at the mean density; and
+            ln delta of their surroundings, from `environment_history`. Without them there is no
+            fifth force.
 
     Raises:
         SolverError: If the force is not finite, or haloes do not collapse and virialise under it.
     """
     ln_a_collapse = -np.log1p(z)
-    trajectories = _newtonian_trajectories(background, ln_a_collapse, growth)
-    if environment is None:
-        virial_force = np.zeros(trajectories.kinetic.shape)
-    else:
-        trajectories = _self_consistent_trajectories(
-            background, trajectories, ln_a_collapse, radius, environment
+    newtonian = _newtonian_trajectories(background, ln_a_collapse, growth)
+    dark_energy = SCALE_FACTOR**3 * tabulate(
+        virial_theories, lambda one: one.dark_energy_virial(SCALE_FACTOR) / one.cosmology.Omega_cb
+    )
+    if haloes is None:
+        no_force = np.zeros(newtonian.kinetic.shape)
+        ln_delta = newtonian.ln_delta_initial
+        ln_density = top_hat.ln_density_at_virialisation(
+            background, newtonian, no_force, dark_energy
         )
-        node_delta = top_hat.STAGE_DELTA[top_hat.NODES]
-        node_ln_a = trajectories.ln_a[..., top_hat.NODES].copy()
-        virial_force = _fifth_force(virial_theory, node_delta, node_ln_a, radius, environment)
+        return Collapse(np.exp(ln_delta), ln_density + 3 * ln_a_collapse[:, None])
 
-    omega_cb = background.theory.cosmology.Omega_cb
-    dark_energy = virial_theory.dark_energy_virial(SCALE_FACTOR) * SCALE_FACTOR**3 / omega_cb
-    ln_density = top_hat.ln_density_at_virialisation(
-        background, trajectories, virial_force, dark_energy
-    )
-    return Collapse(
-        delta_initial=np.exp(trajectories.ln_delta_initial),
-        ln_virial_density=ln_density + 3 * ln_a_collapse[:, None],
-    )
+    radius, environments = haloes
+    solved = []
+    for point, (theory, environment) in enumerate(zip(virial_theories, environments, strict=True)):
+        own = background.of_point(point)
+        found = _self_consistent_trajectories(
+            own, newtonian.of_point(point), ln_a_collapse, radius, environment
+        )
+        node_ln_a = found.ln_a[..., top_hat.NODES].copy()
+        force = _fifth_force(theory, _NODE_DELTA, node_ln_a, radius, environment)
+        # Without a force the trajectories do not depend on R, whatever the shape of those zeros.
+        force = force[:, :, : node_ln_a.shape[2]].copy()
+        ln_density = top_hat.ln_density_at_virialisation(own, found, force, dark_energy[[point]])
+        solved += [found.ln_delta_initial, ln_density]
+    both = np.concatenate(np.broadcast_arrays(*solved))
+    return Collapse(np.exp(both[0::2]), both[1::2] + 3 * ln_a_collapse[:, None])

@@ -3,7 +3,6 @@
 They are a second, larger top hat, which feels no fifth force and is the same for every halo mass.
 """
 
-import attrs
 import numpy as np
 
 from bacon_core.physics.background import A_INITIAL, LN_A, Background
@@ -29,7 +28,7 @@ _HIGHEST_LN_DELTA = 4
 
 
 def typical_overdensity(cosmology: Cosmology, z: Array, ln_sigma: Array, slope: Array) -> Array:
-    """The most probable linear overdensity in a sphere of Eulerian radius 5 Mpc/h, at each z.
+    """The most probable linear overdensity in a sphere of Eulerian radius 5 Mpc/h, as [z, 1].
 
     With y the linear overdensity over LCDM's collapse threshold delta_c, its distribution is
     (Lam & Sheth 2008; Li & Efstathiou 2012)
@@ -44,14 +43,14 @@ def typical_overdensity(cosmology: Cosmology, z: Array, ln_sigma: Array, slope: 
         ln_sigma: ln sigma of cold matter in LCDM, as [z, R], from `haloes.ln_sigma`.
         slope: dln sigma/dln R, from the same call.
     """
-    cold_matter_only = attrs.evolve(cosmology, Omega_m=cosmology.Omega_cb, m_nu=0.0)
-    cold_fraction = cold_matter_only.matter_fraction(1 / (1 + z))
+    cold_fraction = cosmology.cold_matter_only().matter_fraction(1 / (1 + z[:, None]))
     delta_c = _EINSTEIN_DE_SITTER_DELTA_C * (1 + _DELTA_C_SLOPE * np.log10(cold_fraction))
-    omega = -2 / 3 * delta_c * slope[:, EIGHT]
+    omega = -2 / 3 * delta_c * slope[..., EIGHT, None]
     # sigma^2 at the environment's radius, as a power law through R = 8 Mpc/h.
     radius_ratio = _ENVIRONMENT_RADIUS / SIGMA8_RADIUS
-    variance = np.exp(2 * ln_sigma[:, EIGHT]) * radius_ratio ** (-3 * omega / delta_c)
-    return delta_c * _most_probable_fraction(omega, delta_c**2 / variance)
+    variance = np.exp(2 * ln_sigma[..., EIGHT, None]) * radius_ratio ** (-3 * omega / delta_c)
+    fraction = _most_probable_fraction(omega.ravel(), (delta_c**2 / variance).ravel())
+    return delta_c * fraction.reshape(omega.shape)
 
 
 @compiled
@@ -86,32 +85,36 @@ def environment_history(background: Background, overdensity: Array, growth: Arra
         growth: The growth factor D(z) that takes it back to `A_INITIAL`.
     """
     delta_initial = overdensity * A_INITIAL / growth
-    return _evolve_top_hats(background.drag, background.source, delta_initial)
+    return _evolve_top_hats(background.drag, background.source, delta_initial[..., 0].copy())
 
 
 @compiled
 def _evolve_top_hats(drag: Array, source: Array, delta_initial: Array) -> Array:
-    """ln delta[z, `STAGE_LN_A`], by midpoint steps that each span two intervals of `LN_A`."""
-    history = np.empty((len(delta_initial), len(STAGE_LN_A)))
+    """ln delta[point, z, `STAGE_LN_A`], by midpoint steps that each span two intervals of `LN_A`.
+
+    The top hats advance side by side, since one alone would keep the processor waiting.
+    """
+    points, redshifts = delta_initial.shape
+    history = np.empty((points, redshifts, len(STAGE_LN_A)))
     step = LN_A[2] - LN_A[0]
-    for z in range(len(delta_initial)):
-        ln_delta = np.log(delta_initial[z])
-        rate = 1 + delta_initial[z]  # dln delta/dln a, in the growing mode.
-        history[z, 0] = ln_delta
-        for start in range(0, len(LN_A) - 1, 2):
-            middle = start + 1
-            end = start + 2
-            if ln_delta < _HIGHEST_LN_DELTA:
-                acceleration = _acceleration(drag[start], source[start], ln_delta, rate)
-                middle_ln_delta = ln_delta + step / 2 * rate
-                middle_rate = rate + step / 2 * acceleration
-                acceleration = _acceleration(
-                    drag[middle], source[middle], middle_ln_delta, middle_rate
-                )
-                ln_delta += step * middle_rate
-                rate += step * acceleration
-            if end % STAGE_STRIDE == 0:
-                history[z, end // STAGE_STRIDE] = ln_delta
+    ln_deltas = np.log(delta_initial)
+    rates = 1 + delta_initial  # dln delta/dln a, in the growing mode.
+    for start in range(0, len(LN_A), 2):
+        middle = min(start + 1, len(LN_A) - 1)
+        for point in range(points):
+            at_start = drag[point, start], source[point, start]
+            at_middle = drag[point, middle], source[point, middle]
+            for z in range(redshifts):
+                ln_delta, rate = ln_deltas[point, z], rates[point, z]
+                if start % STAGE_STRIDE == 0:
+                    history[point, z, start // STAGE_STRIDE] = ln_delta
+                if ln_delta < _HIGHEST_LN_DELTA:
+                    middle_rate = rate + step / 2 * _acceleration(*at_start, ln_delta, rate)
+                    middle_ln_delta = ln_delta + step / 2 * rate
+                    ln_deltas[point, z] += step * middle_rate
+                    rates[point, z] += step * _acceleration(
+                        *at_middle, middle_ln_delta, middle_rate
+                    )
     return history
 
 

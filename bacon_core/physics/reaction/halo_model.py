@@ -4,6 +4,7 @@ Each has Sheth-Tormen abundances, NFW profiles and power-law concentrations, bui
 collapse threshold, virial density and variance.
 """
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import attrs
@@ -13,12 +14,12 @@ from scipy.interpolate import CubicSpline
 from bacon_core.physics import haloes
 from bacon_core.physics.background import A_INITIAL
 from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
-from bacon_core.physics.interpolation import resample, value_where
+from bacon_core.physics.interpolation import resample, times, value_where
 from bacon_core.physics.reaction.collapse import Collapse, collapse
 from bacon_core.physics.reaction.environment import environment_history, typical_overdensity
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.cosmology import RHO_CRITICAL
-from bacon_core.theory.gravity import Halo, Theory
+from bacon_core.theory.gravity import Theory
 from bacon_core.theory.spectra import LinearSpectrum
 
 # The mass function (eq. 40). ReACT's amplitude is 0.4% above the one that normalises it.
@@ -39,11 +40,6 @@ _HALOES = slice(36, 97)
 _LN_R = haloes.LN_R[_HALOES]
 # Collapse is solved at every fourth of those, which is every half decade in mass, and splined.
 _SOLVED_RADIUS = haloes.RADIUS[_HALOES][::4]
-
-# A spread of haloes and times, at which a theory is tested for a fifth force.
-_PROBE_DELTA = np.geomspace(0.01, 1e3, 6)
-_PROBE_HALO = Halo(delta=_PROBE_DELTA, delta_env=_PROBE_DELTA / 4, radius=_SOLVED_RADIUS[::3, None])
-_PROBE_A = np.geomspace(0.01, 1, 24)[:, None, None]
 
 
 def _ln_radius(mass: Array | float, omega: float) -> Array:
@@ -76,7 +72,7 @@ class HaloPopulation:
             omega: The density parameter today of the matter that forms haloes.
         """
         ln_radius = _ln_radius(mass, omega)
-        return resample(_LN_R.copy(), values + np.zeros(self.weight.shape), ln_radius)
+        return resample(_LN_R, values + np.zeros(self.weight.shape), ln_radius)
 
     @property
     def number_density(self) -> Array:
@@ -114,10 +110,10 @@ def _ln_concentration(
 
     As in ReACT, the threshold is that of the halo's own mass M, so M_* may depend on M.
     """
-    ln_r_star = value_where(ln_sigma, haloes.LN_R + np.zeros_like(ln_sigma), ln_delta_c)
+    ln_r_star = value_where(ln_sigma, haloes.LN_R, ln_delta_c)
     ln_r_lightest = _ln_radius(_LIGHTEST_M_STAR, omega)
     ln_mass_over_m_star = 3 * (_LN_R - np.maximum(ln_r_star, ln_r_lightest))
-    return np.log(concentration_at_m_star)[:, None] - _CONCENTRATION_SLOPE * ln_mass_over_m_star
+    return np.log(concentration_at_m_star) - _CONCENTRATION_SLOPE * ln_mass_over_m_star
 
 
 def _populate(
@@ -135,25 +131,25 @@ def _populate(
 
     Args:
         collapsed: Spherical collapse, at `_SOLVED_RADIUS` if it depends on mass.
-        growth: The growth factor D(z) that extrapolates the initial overdensity to delta_c.
+        growth: The growth factor D[z, 1] that extrapolates the initial overdensity to delta_c.
         ln_sigma: ln sigma as [z, R], on the whole grid `haloes.LN_R`.
         sigma_slope: dln sigma/dln R, likewise.
         omega: The density parameter today of the matter that forms haloes.
-        concentration_at_m_star: c(M_*) at each redshift.
+        concentration_at_m_star: c(M_*), as [z, 1].
     """
-    ln_delta_c = np.log(collapsed.delta_initial * growth[:, None] / A_INITIAL)
+    ln_delta_c = np.log(collapsed.delta_initial * growth / A_INITIAL)
     ln_virial_density = collapsed.ln_virial_density
-    nu_slope = -sigma_slope[:, _HALOES]  # dln nu/dln R
-    depends_on_mass = ln_delta_c.shape[1] > 1
+    nu_slope = -sigma_slope[..., _HALOES]  # dln nu/dln R
+    depends_on_mass = ln_delta_c.shape[-1] > 1
     if depends_on_mass:
         to_values, to_slopes = _spline_matrices()
-        nu_slope = nu_slope + ln_delta_c @ to_slopes
-        ln_delta_c = ln_delta_c @ to_values
-        ln_virial_density = ln_virial_density @ to_values
+        nu_slope = nu_slope + times(ln_delta_c, to_slopes)
+        ln_delta_c = times(ln_delta_c, to_values)
+        ln_virial_density = times(ln_virial_density, to_values)
 
-    nu = np.exp(ln_delta_c - ln_sigma[:, _HALOES])
+    ln_nu = ln_delta_c - ln_sigma[..., _HALOES]
     mass_per_ln_nu = haloes.sheth_tormen(
-        nu, a=_SHETH_TORMEN_A, p=_SHETH_TORMEN_P, A=_SHETH_TORMEN_AMPLITUDE
+        ln_nu, a=_SHETH_TORMEN_A, p=_SHETH_TORMEN_P, A=_SHETH_TORMEN_AMPLITUDE
     )
     mass_fraction = mass_per_ln_nu * nu_slope * haloes.LN_R_STEP
     return HaloPopulation(
@@ -178,16 +174,12 @@ def pseudo_haloes(massless: Dynamics, total: LinearSpectrum) -> HaloPopulation:
         ln_sigma=ln_sigma,
         sigma_slope=sigma_slope,
         omega=total.cosmology.Omega_m,
-        concentration_at_m_star=_CONCENTRATION_AT_M_STAR / (1 + total.z),
+        concentration_at_m_star=_CONCENTRATION_AT_M_STAR / (1 + total.z[:, None]),
     )
 
 
-def _has_fifth_force(theory: Theory) -> bool:
-    return bool(np.any(theory.force(_PROBE_HALO, _PROBE_A)))
-
-
 def real_haloes(
-    dynamics: DynamicsAndLcdm, virial_theory: Theory, cold_lcdm: LinearSpectrum
+    dynamics: DynamicsAndLcdm, virial_theories: Sequence[Theory], cold_lcdm: LinearSpectrum
 ) -> HaloPopulation:
     """The haloes of the theory, which are made of cold dark matter and baryons.
 
@@ -197,7 +189,7 @@ def real_haloes(
 
     Args:
         dynamics: Those of the theory and of LCDM.
-        virial_theory: Gives the force and the dark-energy term in the virial theorem.
+        virial_theories: Give the force and the dark-energy term in the virial theorem.
         cold_lcdm: The linear spectrum of cold matter in LCDM, with the same neutrino mass.
     """
     cosmology = cold_lcdm.cosmology
@@ -206,14 +198,15 @@ def real_haloes(
     lcdm = dynamics.lcdm
     ln_sigma, sigma_slope = haloes.ln_sigma(cold_lcdm, _VARIANCE_K_MAX)
 
-    environment = None
-    if _has_fifth_force(own.background.theory):
+    haloes_with_a_force = None
+    if own.background.overrides("mu", "force"):
         overdensity = typical_overdensity(cosmology, z, ln_sigma, sigma_slope)
         environment = environment_history(
             dynamics.massless.background, overdensity, lcdm.newtonian_growth
         )
+        haloes_with_a_force = (_SOLVED_RADIUS, environment)
     collapsed = collapse(
-        own.background, virial_theory, z, own.newtonian_growth, _SOLVED_RADIUS, environment
+        own.background, virial_theories, z, own.newtonian_growth, haloes_with_a_force
     )
 
     dark_energy_factor = lcdm.newtonian_growth_today / own.newtonian_growth_today
@@ -223,5 +216,5 @@ def real_haloes(
         ln_sigma=ln_sigma,
         sigma_slope=sigma_slope,
         omega=cosmology.Omega_cb,
-        concentration_at_m_star=_CONCENTRATION_AT_M_STAR / (1 + z) * dark_energy_factor,
+        concentration_at_m_star=_CONCENTRATION_AT_M_STAR / (1 + z[:, None]) * dark_energy_factor,
     )

@@ -84,7 +84,7 @@ def _require_threshold_in_window(ours: Reaction) -> None:
     z = cold_lcdm.z
     ln_sigma, sigma_slope = haloes.ln_sigma(cold_lcdm)
     delta_env = typical_overdensity(cold_lcdm.cosmology, z, ln_sigma, sigma_slope)
-    threshold = ours.real_haloes.delta_c / (delta_env * (1 + z))[:, None]
+    threshold = ours.real_haloes.delta_c / (delta_env * (1 + z[:, None]))
     if not _LOWEST_THRESHOLD < threshold.min() <= threshold.max() < _HIGHEST_THRESHOLD:
         raise OutOfRangeError(
             "ReACT cannot find the collapse threshold at this amplitude (A_s, Omega_m, m_nu) and "
@@ -109,8 +109,8 @@ def react_reaction(ours: Reaction, model: str, parameters: list[float]) -> Calla
     """R[z, k] as a function of k in h/Mpc, from ReACT's entry point for massive neutrinos.
 
     Args:
-        ours: Our reaction for the same theory. It supplies the linear spectra, and the collapse
-            thresholds that tell whether ReACT can be trusted.
+        ours: Our reaction for the same theory, at one point. It supplies the linear spectra, and
+            the collapse thresholds that tell whether ReACT can be trusted.
         model: ReACT's name for the theory, such as "gr".
         parameters: The theory's parameters, in ReACT's order.
 
@@ -118,7 +118,7 @@ def react_reaction(ours: Reaction, model: str, parameters: list[float]) -> Calla
         OutOfRangeError: If ReACT would not find the collapse threshold.
         BaconError: If ReACT is missing, or fails.
     """
-    linear = ours.linear
+    (linear,) = ours.linear.each()
     cosmology = linear.total.cosmology
     z = linear.total.z
     if model != "gr":

@@ -10,16 +10,16 @@ stands for the way that screening couples modes, and is fixed by one-loop pertur
 Wavenumbers are in h/Mpc, and spectra in (Mpc/h)^3.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import attrs
 import numpy as np
 
-from bacon_core.physics.background import SCALE_FACTOR
 from bacon_core.physics.dynamics import Dynamics, DynamicsAndLcdm
 from bacon_core.physics.growth import background_growth_today
 from bacon_core.physics.interpolation import power_at
-from bacon_core.physics.one_loop import LOOP_K, loop_terms, modifies_gravity
+from bacon_core.physics.one_loop import LOOP_K, loop_terms
 from bacon_core.physics.reaction.halo_model import HaloPopulation, pseudo_haloes, real_haloes
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.gravity import Theory
@@ -51,14 +51,14 @@ class TwoHaloFactor:
     at m_nu = 0, are replaced by fades, so that spectra are continuous in every parameter.
 
     Attributes:
-        at_k_match: The value wanted at `K_MATCH` for each redshift, which fixes k_star.
-        limit: E, for each redshift.
+        at_k_match: The value wanted at `K_MATCH` as [z, 1], which fixes k_star.
+        limit: E, as [z, 1].
         f_nu: The neutrinos' share of the matter density.
     """
 
     at_k_match: Array
     limit: Array
-    f_nu: float
+    f_nu: Array | float
 
     def __call__(self, k: Array) -> Array:
         """T[z, k], for `k` in h/Mpc."""
@@ -71,13 +71,13 @@ class TwoHaloFactor:
         fade = _smoothstep(q / _Q_FADE_WIDTH)
         neutrino_fade = 1 - _smoothstep(self.f_nu / _F_NU_FADE_WIDTH)
         fade = np.where(self.limit > 1, fade * neutrino_fade, fade)
-        decay = q[:, None] ** (k / K_MATCH)  # exp(-k/k_star)
-        return 1 - (fade * depth)[:, None] * (1 - decay)
+        decay = np.exp(np.maximum(np.log(q + 1e-300) * (k / K_MATCH), -200))  # exp(-k/k_star)
+        return 1 - fade * depth * (1 - decay)
 
 
 def _one_loop_over_linear(dynamics: Dynamics, linear: LinearSpectrum) -> Array:
-    """1 + (P_22 + P_13)/P at `K_MATCH`, for each redshift."""
-    return 1 + loop_terms(dynamics.loop_kernels, linear)[:, 0].sum(axis=-1)
+    """1 + (P_22 + P_13)/P at `K_MATCH`, as [z, 1]."""
+    return 1 + loop_terms(dynamics.loop_kernels, linear)[..., :1, :].sum(axis=-1)
 
 
 @attrs.frozen(eq=False)
@@ -86,21 +86,22 @@ class Reaction:
 
     Attributes:
         dynamics: Those of the theory and of LCDM.
-        virial_theory: The theory with Omega_cb in place of Omega_m. As in ReACT, it gives the
+        virial_theories: The theories with Omega_cb in place of Omega_m. As in ReACT, they give the
             force and the dark-energy term in the virial theorem.
         linear: The linear spectra, at the redshifts of `dynamics`.
         haloes: Those of the theory, if they are not to be solved.
     """
 
     dynamics: DynamicsAndLcdm
-    virial_theory: Theory
+    virial_theories: Sequence[Theory]
     linear: ReactionInputs
     haloes: HaloPopulation | None = None
 
     @cached_property
     def real_haloes(self) -> HaloPopulation:
         """The theory's haloes."""
-        return self.haloes or real_haloes(self.dynamics, self.virial_theory, self.linear.cold_lcdm)
+        cold_lcdm = self.linear.cold_lcdm
+        return self.haloes or real_haloes(self.dynamics, self.virial_theories, cold_lcdm)
 
     def with_running_planck_mass(self) -> "Reaction":
         """The same, with concentrations that follow the growth under G(a), and not under mu = 1.
@@ -109,7 +110,7 @@ class Reaction:
         more slowly, which with mu = 1 would pass for faster growth.
         """
         own = self.dynamics.own
-        if np.all(own.background.theory.newton_constant(SCALE_FACTOR) == 1):
+        if not own.background.overrides("newton_constant"):
             return self
         ratio = own.newtonian_growth_today / background_growth_today(own.background)
         ln_concentration = self.real_haloes.ln_concentration + np.log(ratio)
@@ -140,19 +141,22 @@ class Reaction:
 
         where the loop of P_cb has the theory's kernels, and that of P_m has LCDM's.
         """
-        if not modifies_gravity(self.dynamics.own.background.theory):
+        own = self.dynamics.own
+        if not own.background.overrides("mu", "gamma2"):
             return None
         f_cb = self._f_cb
-        k = np.array([_K_LARGE_SCALE, K_MATCH])
-        large_scale_one_halo, one_halo = self.real_haloes.one_halo(k).T
-        large_scale_pseudo_one_halo, pseudo_one_halo = self._pseudo_haloes.one_halo(k).T
-        limit = f_cb**2 * large_scale_one_halo / large_scale_pseudo_one_halo
+        k = np.array([_K_LARGE_SCALE])
+        limit = f_cb**2 * self.real_haloes.one_halo(k) / self._pseudo_haloes.one_halo(k)
+        limit[~own.loop_kernels.modifies_gravity] = 1
 
         # From here on, everything is at K_MATCH.
-        _, total = power_at(self.linear.total, k).T
-        _, cold = power_at(self.linear.cold, k).T
+        k = np.array([K_MATCH])
+        one_halo = self.real_haloes.one_halo(k)
+        pseudo_one_halo = self._pseudo_haloes.one_halo(k)
+        total = power_at(self.linear.total, k)
+        cold = power_at(self.linear.cold, k)
         neutrinos = self._neutrino_amplitude(total, cold)
-        cold_one_loop = cold * _one_loop_over_linear(self.dynamics.own, self.linear.cold)
+        cold_one_loop = cold * _one_loop_over_linear(own, self.linear.cold)
         total_one_loop = total * _one_loop_over_linear(self.dynamics.lcdm, self.linear.total)
         real_one_loop = (f_cb * np.sqrt(cold_one_loop + one_halo) + neutrinos) ** 2
         one_loop_reaction = real_one_loop / (total_one_loop + pseudo_one_halo)

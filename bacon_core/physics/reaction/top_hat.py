@@ -19,6 +19,7 @@ All quantities are dimensionless.
 
 import attrs
 import numpy as np
+from numba import uint64
 
 from bacon_core.errors import SolverError
 from bacon_core.physics.background import LN_A, Background
@@ -38,6 +39,10 @@ STAGE_DELTA = np.exp(np.interp(_STAGE_POSITIONS, np.arange(_NODE_COUNT), _NODE_L
 NODES = slice(None, None, 2)
 """Picks the nodes out of the stages."""
 
+_NODE_STEPS = np.diff(_NODE_LN_DELTA)
+_NODE_HALF_STEP_GROWTH = np.exp(_NODE_STEPS / 2)
+_NODE_LN_DENSITY = np.log1p(STAGE_DELTA[NODES])
+
 # These steps lead from a halo's own initial overdensity to the first node.
 _LEAD_IN_STEPS = 5
 
@@ -48,6 +53,23 @@ LEAD_IN = np.linspace(0, 1, _LEAD_IN_STEPS + 1)[:-1]
 _LN_A_TOLERANCE = 1e-5
 _MAX_LN_DELTA_CHANGE = 0.3
 _MAX_TRIALS = 60
+
+# A denser start makes the early stages earlier by the change in ln delta, and the late ones by the
+# change in the time of collapse. This is the share of the latter at each stage.
+_LATENESS = np.minimum(np.arange(len(STAGE_DELTA)) / 24, 1) ** 3
+
+# For each part of a Runge-Kutta step: its weight at the end of the step, how far ahead the next
+# trial lies, and its weight in mid-step, by cubic Hermite interpolation.
+_RUNGE_KUTTA = np.array([[4, 12, 5], [8, 12, 4], [8, 24, 4], [4, 0, -1]]) / 24
+
+# Haloes advance side by side, in lanes. Their state lies in rows of one flat array, since the
+# compiler can then see that the rows do not overlap.
+_LANES = 64
+_ROWS = 12
+_OFFSETS = np.arange(_ROWS, dtype=np.uint64) * np.uint64(_LANES)
+_START_LN_A, _TRIAL_LN_A, _MIDDLE_LN_A, _END_LN_A = _OFFSETS[:4]
+_START_KINETIC, _TRIAL_KINETIC, _END_KINETIC = _OFFSETS[4:7]
+_STEP, _DELTA, _HALF_STEP_GROWTH, _GRAVITY, _DRAG = _OFFSETS[7:]
 
 # Keeps a look-up at a = 1 within the table's last interval.
 _TABLE_MARGIN = 1e-9
@@ -60,10 +82,10 @@ class Trajectories:
     """The histories of top hats that collapse at given redshifts, for each comoving radius R.
 
     Attributes:
-        ln_delta_initial: ln delta at `A_INITIAL`, as [z, R].
-        growth_rate: -dln delta_initial/dln a_collapse, as [z, R]. It is near the linear rate f.
-        ln_a: When delta reaches each of `STAGE_DELTA`, as [z, R, stage].
-        kinetic: K, as [z, R, node].
+        ln_delta_initial: ln delta at `A_INITIAL`, as [point, z, R].
+        growth_rate: -dln delta_initial/dln a_collapse, as [point, z, R]. It is near the linear f.
+        ln_a: When delta reaches each of `STAGE_DELTA`, as [point, z, R, stage].
+        kinetic: K, as [point, z, R, node].
     """
 
     ln_delta_initial: Array
@@ -71,92 +93,90 @@ class Trajectories:
     ln_a: Array
     kinetic: Array
 
+    def of_point(self, point: int) -> "Trajectories":
+        """The trajectories of one `point`, as a batch of one."""
+        row = slice(point, point + 1)
+        return Trajectories(
+            self.ln_delta_initial[row], self.growth_rate[row], self.ln_a[row], self.kinetic[row]
+        )
+
 
 @compiled
-def _at_time(table: Array, ln_a: float) -> float:
-    """Linear interpolation in a `table` that is evenly spaced in ln a, from `A_INITIAL` to 1.
+def _place_in_time(times: int, ln_a: float) -> tuple[int, float]:
+    """The interval of a table of this many `times` that holds `ln_a`, and the share of it passed.
 
-    A trial that overshoots a = 1 sees today's value.
+    Tables are evenly spaced in ln a, from `A_INITIAL` to 1. A trial that overshoots a = 1 sees
+    today's value.
     """
-    last = len(table) - 1
-    position = min(max((1 - ln_a * (1 / LN_A[0])) * last, 0.0), last - _TABLE_MARGIN)
-    index = int(position) if position >= 0 else 0  # NaN must not become an index.
-    return table[index] + (position - index) * (table[index + 1] - table[index])
+    position = (times - 1) - ln_a * ((times - 1) / LN_A[0])
+    position = position if position > 0 else 0.0  # NaN must not become an index.
+    position = min(position, times - 1 - _TABLE_MARGIN)
+    index = uint64(int(position))
+    return index, position - int(position)
+
+
+@compiled
+def _at_time(table: Array, row: int, place: tuple[int, float]) -> float:
+    """Linear interpolation in one `row` of a `table`, at a `_place_in_time`."""
+    index, share = place
+    return table[row, index] + share * (table[row, index + uint64(1)] - table[row, index])
 
 
 @compiled
 def along_trajectories(history: Array, ln_a: Array) -> Array:
-    """The values that a function of time takes along each trajectory, as [z, R, stage].
+    """The values that a function of time takes along one point's trajectories, as [z, R, stage].
 
     Args:
         history: The function as [z, time], evenly spaced in ln a from `A_INITIAL` to 1.
         ln_a: The times of the trajectories, as [z, R, stage].
     """
     result = np.empty(ln_a.shape)
-    for z, halo, stage in np.ndindex(ln_a.shape):
-        result[z, halo, stage] = _at_time(history[z], ln_a[z, halo, stage])
+    for z in range(ln_a.shape[0]):
+        for halo in range(ln_a.shape[1]):
+            for stage in range(ln_a.shape[2]):
+                place = _place_in_time(history.shape[1], ln_a[z, halo, stage])
+                result[z, halo, stage] = _at_time(history, z, place)
     return result
 
 
 @compiled
-def _derivatives(
-    drag: Array, source: Array, delta: float, force: float, ln_a: float, kinetic: float
-) -> tuple[float, float]:
-    """dln a/ds and dK/ds."""
-    inverse_density = 1 / (1 + delta)
-    rate = np.sqrt(kinetic * (1 + delta))  # s'
-    gravity = _at_time(source, ln_a) * (1 + force)
-    damping = _at_time(drag, ln_a) * rate * inverse_density
-    return 1 / rate, 2 * (gravity - damping) - kinetic * (1 + 5 * inverse_density) / 3
+def _advance(
+    drag: Array, source: Array, force: Array, points: Array, work: Array, count: int
+) -> None:
+    """Take one Runge-Kutta step in s for `count` haloes, side by side.
 
+    Look-ups and arithmetic are separate loops, so that the arithmetic uses vector instructions.
 
-@compiled
-def _runge_kutta_step(
-    drag: Array,
-    source: Array,
-    step: float,
-    delta: tuple[float, float, float],
-    force: tuple[float, float, float],
-    ln_a: float,
-    kinetic: float,
-) -> tuple[float, float, float]:
-    """Advance s by `step`. Return ln a in mid-step, then ln a and K at the end.
-
-    `delta` and `force` are given at the start, middle and end of the step.
+    Args:
+        drag: The background's, as [point, time].
+        source: The background's, as [point, time].
+        force: F at the start, the middle and the end of the step, as [3, lane].
+        points: The point that each lane's halo belongs to.
+        work: The rows that are named at the top of this module, one after another.
+        count: How many lanes are in use.
     """
-    half = step / 2
-    dln_a1, dK1 = _derivatives(drag, source, delta[0], force[0], ln_a, kinetic)
-    dln_a2, dK2 = _derivatives(
-        drag, source, delta[1], force[1], ln_a + half * dln_a1, kinetic + half * dK1
-    )
-    dln_a3, dK3 = _derivatives(
-        drag, source, delta[1], force[1], ln_a + half * dln_a2, kinetic + half * dK2
-    )
-    dln_a4, dK4 = _derivatives(
-        drag, source, delta[2], force[2], ln_a + step * dln_a3, kinetic + step * dK3
-    )
-    ln_a_end = ln_a + step / 6 * (dln_a1 + 2 * dln_a2 + 2 * dln_a3 + dln_a4)
-    kinetic_end = kinetic + step / 6 * (dK1 + 2 * dK2 + 2 * dK3 + dK4)
-    ln_a_middle = (ln_a + ln_a_end) / 2 + step / 8 * (dln_a1 - dln_a4)  # Cubic Hermite.
-    return ln_a_middle, ln_a_end, kinetic_end
-
-
-@compiled
-def _lead_in(
-    drag: Array, source: Array, force: Array, ln_delta_initial: float
-) -> tuple[float, float]:
-    """ln a and K at the first node, for a top hat that starts in the growing mode."""
-    step = (_NODE_LN_DELTA[0] - ln_delta_initial) / _LEAD_IN_STEPS
-    half_step_growth = np.exp(step / 2)
-    delta = np.exp(ln_delta_initial)
-    ln_a = LN_A[0]
-    kinetic = 1 + delta
-    for i in range(_LEAD_IN_STEPS):
-        forces = (force[i], (force[i] + force[i + 1]) / 2, force[i + 1])
-        deltas = (delta, delta * half_step_growth, delta * half_step_growth**2)
-        _, ln_a, kinetic = _runge_kutta_step(drag, source, step, deltas, forces, ln_a, kinetic)
-        delta = deltas[2]
-    return ln_a, kinetic
+    for part in range(4):
+        within = (part + 1) // 2
+        for lane in range(count):
+            at = uint64(lane)
+            place = _place_in_time(len(LN_A), work[_TRIAL_LN_A + at])
+            work[_GRAVITY + at] = _at_time(source, points[at], place) * (1 + force[within, at])
+            work[_DRAG + at] = _at_time(drag, points[at], place)
+        weight, ahead = _RUNGE_KUTTA[part, 0], _RUNGE_KUTTA[part, 1]
+        for lane in range(count):
+            at = uint64(lane)
+            if part % 2:
+                work[_DELTA + at] *= work[_HALF_STEP_GROWTH + at]
+            kinetic, step = work[_TRIAL_KINETIC + at], work[_STEP + at]
+            dln_a = 1 / np.sqrt(kinetic * (1 + work[_DELTA + at]))
+            damping = kinetic * dln_a  # s'/(1 + delta)
+            dK = 2 * (work[_GRAVITY + at] - work[_DRAG + at] * damping)
+            dK -= kinetic * (1 + 5 * damping * dln_a) / 3
+            work[_TRIAL_LN_A + at] = work[_START_LN_A + at] + ahead * step * dln_a
+            work[_TRIAL_KINETIC + at] = work[_START_KINETIC + at] + ahead * step * dK
+            work[_END_LN_A + at] += weight * step * dln_a
+            work[_END_KINETIC + at] += weight * step * dK
+            work[_MIDDLE_LN_A + at] += _RUNGE_KUTTA[part, 2] * step * dln_a
 
 
 @compiled
@@ -169,26 +189,44 @@ def _follow_to_collapse(
     ln_a: Array,
     kinetic: Array,
 ) -> None:
-    """Fill `ln_a[halo, stage]` and `kinetic[halo, node]` for each of the `haloes`.
+    """Fill `ln_a[halo, stage]` and `kinetic[halo, node]` for up to `_LANES` of the `haloes`.
 
-    They advance side by side, since one alone would keep the processor waiting on each step.
+    Each starts in the growing mode, and reaches the first node in `_LEAD_IN_STEPS` steps.
     """
-    for halo in haloes:
-        ln_a[halo, 0], kinetic[halo, 0] = _lead_in(
-            drag, source, force[halo], ln_delta_initial[halo]
-        )
-    for node in range(_NODE_COUNT - 1):
+    count = min(len(haloes), _LANES)
+    points = haloes // uint64(len(force) // len(drag))
+    work = np.empty(_ROWS * _LANES)
+    forces = np.empty((3, _LANES))
+    for lane in range(count):
+        at, start = uint64(lane), ln_delta_initial[haloes[lane]]
+        work[_STEP + at] = (_NODE_LN_DELTA[0] - start) / _LEAD_IN_STEPS
+        work[_HALF_STEP_GROWTH + at] = np.exp(work[_STEP + at] / 2)
+        work[_DELTA + at] = np.exp(start)
+        work[_END_LN_A + at] = LN_A[0]
+        work[_END_KINETIC + at] = 1 + work[_DELTA + at]
+    for node in range(-_LEAD_IN_STEPS, _NODE_COUNT - 1):
         stage = 2 * node
-        step = _NODE_LN_DELTA[node + 1] - _NODE_LN_DELTA[node]
-        deltas = (STAGE_DELTA[stage], STAGE_DELTA[stage + 1], STAGE_DELTA[stage + 2])
-        at = _LEAD_IN_STEPS + stage
-        for halo in haloes:
-            forces = (force[halo, at], force[halo, at + 1], force[halo, at + 2])
-            ln_a[halo, stage + 1], ln_a[halo, stage + 2], kinetic[halo, node + 1] = (
-                _runge_kutta_step(
-                    drag, source, step, deltas, forces, ln_a[halo, stage], kinetic[halo, node]
-                )
-            )
+        first = uint64(_LEAD_IN_STEPS + max(node, stage))
+        for lane in range(count):
+            at, halo = uint64(lane), haloes[lane]
+            work[_START_LN_A + at] = work[_TRIAL_LN_A + at] = work[_END_LN_A + at]
+            work[_START_KINETIC + at] = work[_TRIAL_KINETIC + at] = work[_END_KINETIC + at]
+            work[_MIDDLE_LN_A + at] = work[_END_LN_A + at]
+            forces[0, at], forces[1, at] = force[halo, first], force[halo, first + uint64(1)]
+            if node < 0:
+                forces[2, at] = forces[1, at]
+                forces[1, at] = (forces[0, at] + forces[2, at]) / 2
+            else:
+                forces[2, at] = force[halo, first + uint64(2)]
+                work[_STEP + at] = _NODE_STEPS[uint64(node)]
+                work[_HALF_STEP_GROWTH + at] = _NODE_HALF_STEP_GROWTH[uint64(node)]
+        _advance(drag, source, forces, points, work, count)
+        for lane in range(count if node >= -1 else 0):
+            at, halo = uint64(lane), haloes[lane]
+            ln_a[halo, uint64(stage + 2)] = work[_END_LN_A + at]
+            kinetic[halo, uint64(node + 1)] = work[_END_KINETIC + at]
+            if node >= 0:
+                ln_a[halo, uint64(stage + 1)] = work[_MIDDLE_LN_A + at]
 
 
 @compiled
@@ -199,20 +237,30 @@ def _shoot(
     ln_a_collapse: Array,
     ln_delta_initial: Array,
     growth_rate: Array,
+    tolerance: float,
 ) -> tuple[Array, Array]:
     """Search by secant steps for each initial overdensity, and return the trajectories' ln a and K.
 
-    Every array has a row for each halo. The guesses `ln_delta_initial` and `growth_rate` are
-    improved in place. The former becomes NaN where the search fails.
+    The search ends when a halo collapses within the `tolerance` in ln a of its time. Its start and
+    its trajectory are then corrected for that last delay, to first order.
+
+    Every array has a row for each halo, but the background's have one for each point. The guesses
+    `ln_delta_initial` and `growth_rate` are improved in place. The former becomes NaN where the
+    search fails.
     """
     count = len(force)
     ln_a = np.empty((count, len(STAGE_DELTA)))
     kinetic = np.empty((count, _NODE_COUNT))
     change = np.zeros(count)
     delay = np.zeros(count)
-    searching = np.arange(count)
+    searching = np.empty(count, np.uint64)
+    for halo in range(count):
+        searching[halo] = halo
     for _ in range(_MAX_TRIALS):
-        _follow_to_collapse(drag, source, force, ln_delta_initial, searching, ln_a, kinetic)
+        for first in range(0, len(searching), _LANES):
+            haloes = searching[first : first + _LANES]
+            _follow_to_collapse(drag, source, force, ln_delta_initial, haloes, ln_a, kinetic)
+        left = 0
         for halo in searching:
             previous_delay = delay[halo]
             # The last stretch is free fall, with delta as (time left)^-2, so it takes 2/s'.
@@ -227,11 +275,18 @@ def _shoot(
             else:  # A halo that never collapses needs a denser start.
                 change[halo] = _MAX_LN_DELTA_CHANGE
             ln_delta_initial[halo] += change[halo]
-        is_on_time = np.abs(delay) < _LN_A_TOLERANCE
-        searching = np.flatnonzero(~is_on_time & (ln_delta_initial <= _NODE_LN_DELTA[0]))
-        if not len(searching):
+            if not abs(delay[halo]) < tolerance and ln_delta_initial[halo] <= _NODE_LN_DELTA[0]:
+                searching[left] = halo
+                left += 1
+        searching = searching[:left]
+        if not left:
             break
-    ln_delta_initial[~is_on_time] = np.nan
+    for halo in range(count):
+        if not abs(delay[halo]) < tolerance:
+            ln_delta_initial[halo] = np.nan
+        early, late = change[halo], delay[halo]
+        for stage in range(len(STAGE_DELTA)):
+            ln_a[halo, stage] -= early + (late - early) * _LATENESS[stage]
     return ln_a, kinetic
 
 
@@ -239,34 +294,35 @@ def solve_trajectories(
     background: Background,
     force: Array,
     ln_a_collapse: Array,
-    ln_delta_guess: Array,
-    growth_rate_guess: Array,
+    guess: tuple[Array, Array],
+    tolerance: float = _LN_A_TOLERANCE,
 ) -> Trajectories:
     """Find the top hats that collapse at the given times, under a force that is known in advance.
 
     Args:
         background: Gives the drag and the source.
-        force: F, the fifth force over the Newtonian one, as [z, R, :], at `LEAD_IN` and the stages.
+        force: F, the fifth force over the Newtonian one, as [point, z, R, :], at `LEAD_IN` and the
+            stages.
         ln_a_collapse: The time of collapse for each z.
-        ln_delta_guess: A guess at the result's `ln_delta_initial`, as [z, R] or [z, 1].
-        growth_rate_guess: Likewise for its `growth_rate`.
+        guess: At the result's `ln_delta_initial` and `growth_rate`. Their last axis may be 1.
+        tolerance: The largest error in ln a that is removed without another integration.
 
     Raises:
         SolverError: If no initial overdensity makes some halo collapse on time.
     """
-    shape = force.shape[:2]
+    shape = force.shape[:-1]
     every_halo = np.zeros(shape)
-    ln_delta_initial = ln_delta_guess + every_halo
-    growth_rate = growth_rate_guess + every_halo
+    ln_delta_initial, growth_rate = guess[0] + every_halo, guess[1] + every_halo
     ln_a, kinetic = _shoot(
         background.drag,
         background.source,
         force.reshape(every_halo.size, -1),
-        np.repeat(ln_a_collapse, shape[1]),
+        (ln_a_collapse[:, None] + every_halo).reshape(-1),
         ln_delta_initial.reshape(-1),
         growth_rate.reshape(-1),
+        tolerance,
     )
-    if not np.isfinite(ln_delta_initial).all():
+    if np.isnan(ln_delta_initial.sum()):
         raise SolverError(_NO_COLLAPSE)
     return Trajectories(
         ln_delta_initial, growth_rate, ln_a.reshape(*shape, -1), kinetic.reshape(*shape, -1)
@@ -290,27 +346,30 @@ def _value_at_zero(x: Array, y: Array) -> float:
 def _find_virialisation(
     source: Array, friction: Array, dark_energy: Array, force: Array, ln_a: Array, kinetic: Array
 ) -> Array:
-    """ln[(1 + delta)/a^3] as [z, R], when the virial theorem holds. NaN if it never does."""
-    result = np.full(kinetic.shape[:2], np.nan)
+    """ln[(1 + delta)/a^3] of each halo, when the virial theorem holds. NaN if it never does.
+
+    The first three arrays have a row for each point, and the others a row for each halo.
+    """
+    result = np.full(len(kinetic), np.nan)
     imbalance = np.empty(_NODE_COUNT)
     ln_density = np.empty(_NODE_COUNT)
-    for z, halo in np.ndindex(result.shape):
+    for halo in range(len(kinetic)):
+        point = halo // (len(kinetic) // len(source))
         for node in range(_NODE_COUNT):
             delta = STAGE_DELTA[2 * node]
-            now = ln_a[z, halo, 2 * node]
-            infall = np.sqrt(kinetic[z, halo, node] / (1 + delta)) * delta / 3  # -y'/y
+            now = _place_in_time(len(LN_A), ln_a[halo, 2 * node])
+            infall = np.sqrt(kinetic[halo, node] / (1 + delta)) * delta / 3  # -y'/y
             # The theorem's terms, each over Omega_cb a^-3. 2 H^2 thereby becomes 3/source.
-            motion = (1 - infall) ** 2 + _at_time(friction, now) * infall
-            support = 3 * motion / _at_time(source, now) + _at_time(dark_energy, now)
-            fifth_force = force[z, halo, node] * delta
-            imbalance[node] = (support - fifth_force) / (1 + delta) - 1
-            ln_density[node] = np.log1p(delta) - 3 * now
+            motion = (1 - infall) ** 2 + _at_time(friction, point, now) * infall
+            support = 3 * motion / _at_time(source, point, now) + _at_time(dark_energy, point, now)
+            imbalance[node] = (support - force[halo, node] * delta) / (1 + delta) - 1
+            ln_density[node] = _NODE_LN_DENSITY[node] - 3 * ln_a[halo, 2 * node]
 
             # Go one node past the change of sign, so that there are two on either side of it.
             past_turnaround = infall > 1
             if node > 2 and past_turnaround and imbalance[node - 2] < 0 <= imbalance[node - 1]:
                 around = slice(node - 3, node + 1)
-                result[z, halo] = _value_at_zero(imbalance[around], ln_density[around])
+                result[halo] = _value_at_zero(imbalance[around], ln_density[around])
                 break
     return result
 
@@ -318,7 +377,7 @@ def _find_virialisation(
 def ln_density_at_virialisation(
     background: Background, trajectories: Trajectories, force: Array, dark_energy: Array
 ) -> Array:
-    """ln[(1 + delta)/a^3] as [z, R]: each halo's physical density over today's mean.
+    """ln[(1 + delta)/a^3] as [point, z, R]: each halo's physical density over today's mean.
 
     A halo stops contracting when, after turnaround, it first satisfies the virial theorem,
 
@@ -329,20 +388,18 @@ def ln_density_at_virialisation(
     Args:
         background: Gives H and Gamma.
         trajectories: The collapsing top hats.
-        force: F, as [z, R, node].
-        dark_energy: W_de/(Omega_cb a^-3), on `LN_A`.
+        force: F, as [point, z, R, node].
+        dark_energy: W_de/(Omega_cb a^-3), as [point, time].
 
     Raises:
         SolverError: If some halo never satisfies the theorem.
     """
-    ln_density = _find_virialisation(
-        background.source,
-        background.friction,
-        dark_energy,
-        force,
-        trajectories.ln_a,
-        trajectories.kinetic,
+    shape = trajectories.ln_delta_initial.shape
+    by_halo = (
+        values.reshape(-1, values.shape[-1])
+        for values in (force, trajectories.ln_a, trajectories.kinetic)
     )
+    ln_density = _find_virialisation(background.source, background.friction, dark_energy, *by_halo)
     if not np.isfinite(ln_density).all():
         raise SolverError(_NO_COLLAPSE)
-    return ln_density
+    return ln_density.reshape(shape)

@@ -1,6 +1,5 @@
 """Polynomial tables fitted to the exact codes. `tools/fit_tables.py` remakes the files here."""
 
-import math
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -42,16 +41,20 @@ class PolynomialTable:
     x: Array
 
     def __call__(self, cosmology: Cosmology, z: Array) -> Array:
-        """The function as [z, ..., x].
+        """The function as [point, z, ..., x].
 
         Args:
-            cosmology: A cosmology within `ranges`.
+            cosmology: A cosmology within `ranges`, or a batch of them.
             z: Redshifts within the span of the table's own.
         """
-        components = _at_redshifts(self, tuple(z.tolist()))
+        components = self.components_at(tuple(z.tolist()))
         amplitudes = chebyshev_terms(cosmology, self.ranges, self.powers) @ self.amplitudes
         flat = amplitudes @ components.reshape(len(components), -1)
-        return flat.reshape(components.shape[1:])
+        return flat.reshape(-1, *components.shape[1:])
+
+    def components_at(self, z: tuple[float, ...]) -> Array:
+        """The principal components at these redshifts, as [component, z, ..., x]."""
+        return _at_redshifts(self, z)
 
 
 @lru_cache(maxsize=8)  # Callers alternate between a few sets of redshifts, in several tables.
@@ -83,44 +86,53 @@ def load_table(name: str) -> PolynomialTable:
 
 
 def chebyshev_terms(cosmology: Cosmology, ranges: Ranges, powers: NDArray[np.integer]) -> Array:
-    """The terms of a table's polynomials: products of one T_n(u) = cos(n arccos u) per parameter.
+    """The terms [point, term] of a table's polynomials: products of one T_n(u) per parameter.
 
     Args:
-        cosmology: Where to evaluate them.
+        cosmology: Where to evaluate them. A single cosmology gives one row.
         ranges: The range of each parameter, which is mapped to -1 <= u <= 1.
         powers: The degrees n, as [term, parameter].
     """
-    position = np.array([_position(n, getattr(cosmology, n), *ranges[n]) for n in ranges])
-    degrees = np.arange(powers.max() + 1)[:, None]
-    # A table may be fitted to runs beyond its ranges, where the angle is complex.
-    polynomials = np.cos(degrees * np.emath.arccos(2 * position - 1)).real
-    return np.prod(polynomials[powers, np.arange(len(position))], axis=1)
+    position = np.array([_position(n, np.ravel(getattr(cosmology, n)), *ranges[n]) for n in ranges])
+    polynomials = np.polynomial.chebyshev.chebvander(2 * position - 1, powers.max())
+    return np.prod(polynomials[np.arange(len(position))[:, None], :, powers.T], axis=0).T
 
 
-def _position(name: str, value: float, low: float, high: float) -> float:
+def _position(name: str, value: Array, low: float, high: float) -> Array:
     """Where a parameter lies in its range, from 0 to 1, in the variable of its polynomials."""
     if name == "m_nu":  # The free-streaming scale goes as the square root of the mass.
-        return math.sqrt((value - low) / (high - low))
+        return np.sqrt((value - low) / (high - low))
     if 0 < _LOGARITHMIC_SPAN * low < high:
-        return math.log(value / low) / math.log(high / low)
+        return np.log(value / low) / np.log(high / low)
     return (value - low) / (high - low)
+
+
+def is_in_range(cosmology: Cosmology, ranges: Ranges) -> Array:
+    """Whether each point of a batch, or one `cosmology`, lies within these `ranges`."""
+    values = np.array([getattr(cosmology, name) for name in ranges])
+    low, high = np.reshape(list(ranges.values()), (-1, 2)).T[..., None]
+    values = values.reshape(len(ranges), np.size(cosmology.h))
+    return ((low <= values) & (values <= high)).all(axis=0)
 
 
 def require_in_range(cosmology: Cosmology, ranges: Ranges, owner: str, advice: str) -> None:
     """Raise an `OutOfRangeError` that names the first parameter outside its range, if any is.
 
     Args:
-        cosmology: The cosmology to check.
+        cosmology: The cosmology to check, or a batch of them.
         ranges: The lowest and highest allowed value of each parameter.
         owner: What the ranges belong to, for the message.
         advice: What the user can do instead, as the message's last sentence.
     """
+    if is_in_range(cosmology, ranges).all():
+        return
     for name, (low, high) in ranges.items():
-        value = getattr(cosmology, name)
-        if not low <= value <= high:
-            raise OutOfRangeError(
-                f"{name} = {value:g} is outside the range of {owner}, {low:g} to {high:g}. {advice}"
-            )
+        for value in np.ravel(getattr(cosmology, name)):
+            if not low <= value <= high:
+                raise OutOfRangeError(
+                    f"{name} = {value:g} is outside the range of {owner}, {low:g} to {high:g}. "
+                    f"{advice}"
+                )
 
 
 def holds(limits: Ranges, spans: Ranges) -> bool:

@@ -5,7 +5,7 @@ shape of linear theory, and the amplitude A, which screening lowers, is fitted b
 tools/calibrate_fr.py. The README gives the method, the range and the accuracy.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +42,10 @@ FADE = (-4.0, -3.0)
 def smooth_step(x: Array | float, start: float, end: float) -> Array:
     """0 until `x` reaches `start` and 1 from `end` on, with two continuous derivatives."""
     t = np.minimum(np.maximum((x - start) / (end - start), 0), 1)
-    return t**3 * (10 - 15 * t + 6 * t**2)
+    return t * t * t * (10 + t * (6 * t - 15))
 
 
+@lru_cache(maxsize=128)  # The boost and its error both ask, for each point of a batch in turn.
 def sigma8_today(lcdm: LinearSpectrum) -> Array:
     """sigma8 at z = 0, once from each redshift of `lcdm`, so that no row depends on another.
 
@@ -110,11 +111,22 @@ def _table() -> tuple[Array, Array]:
     return degrees, columns[-1, :, None] * np.eye(degrees[0].max() + 1)[degrees[0]]
 
 
-def fitted_ln_boost(lcdm: LinearSpectrum, fR0: float, k: Array) -> Array:
-    """A ln[1 + (k/am)^2] as [z, k], for the twin `lcdm`, a positive `fR0` and `k` in h/Mpc."""
+@lru_cache(maxsize=128)
+def _series_in_k(lcdm: LinearSpectrum, fR0: float) -> Array:
+    """The coefficient of each Chebyshev polynomial in ln k, as [z, degree]."""
     degrees, coefficients = _table()
     variables = row_variables(lcdm.cosmology, sigma8_today(lcdm), fR0, lcdm.z)
-    series = row_factors(variables, degrees) @ coefficients @ k_polynomials(k, degrees[0].max()).T
+    return row_factors(variables, degrees) @ coefficients
+
+
+@lru_cache(maxsize=4)
+def _k_polynomials_at(k: bytes) -> Array:
+    return k_polynomials(np.frombuffer(k), _table()[0][0].max()).T
+
+
+def fitted_ln_boost(lcdm: LinearSpectrum, fR0: float, k: Array) -> Array:
+    """A ln[1 + (k/am)^2] as [z, k], for the twin `lcdm`, a positive `fR0` and `k` in h/Mpc."""
+    series = _series_in_k(lcdm, fR0) @ _k_polynomials_at(k.astype(float).tobytes())
     amplitude = LARGEST_AMPLITUDE * (1 + np.tanh(series / 2)) / 2  # The logistic function.
     return amplitude * linear_shape(HuSawicki(lcdm.cosmology, fR0), lcdm.z, k)
 

@@ -36,10 +36,12 @@ def boost_error(lcdm: LinearSpectrum, parameters: Parameters, k: Array) -> Array
         return np.full((len(lcdm.z), len(k)), bacon.DEFAULT_BOOST_ERROR)
     in_z = _trust("sigma8", sigma8_today(lcdm)) * (1 - smooth_step(lcdm.z, *Z_EDGE))
     in_k = 1 - smooth_step(np.log(k), *np.log(K_EDGE))
-    trust = np.outer(in_z, in_k) * _trust("log10_fR0", np.log10(fR0))
-    trust *= 1 - smooth_step(lcdm.cosmology.m_nu, *M_NU_EDGE)
+    overall = _trust("log10_fR0", np.log10(fR0)) * (
+        1 - smooth_step(lcdm.cosmology.m_nu, *M_NU_EDGE)
+    )
     for name in ("Omega_m", "Omega_b", "h", "n_s"):
-        trust *= _trust(name, getattr(lcdm.cosmology, name))
+        overall *= _trust(name, getattr(lcdm.cosmology, name))
+    trust = overall * in_z[:, None] * in_k
 
     ln_boost = fitted_ln_boost(lcdm, fR0, k)
     gain = (bacon.DEFAULT_BOOST_ERROR - LEAST_ERROR) * ln_boost / (ln_boost + HALFWAY_LN_BOOST)

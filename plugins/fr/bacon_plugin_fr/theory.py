@@ -27,32 +27,33 @@ class HuSawicki(bacon.Theory):
     def range_squared(self, a: Array) -> Array | float:
         """1/(a m)^2 in (Mpc/h)^2, for a scalaron of mass m^2 = H0^2 X^3 / (2 fR0 X0^2)."""
         today = self._curvature(1.0)
-        then = self._curvature(a**-3)
-        return 2 * self.fR0 * today**2 / (bacon.H0**2 * then**3 * a**2)
+        return 2 * self.fR0 * today**2 / bacon.H0**2 / (self._curvature(a**-3) ** 3 * a**2)
 
-    def _yukawa(self, k: Array, a: Array) -> Array:
-        """m^2 / [(k/a)^2 + m^2]: 1 beyond the scalaron's range, and 0 well within it."""
-        return 1 / (1 + k**2 * self.range_squared(a))
+    def _shielding(self, a: Array, *wavenumbers: Array) -> list[Array]:
+        """[(k/a)^2 + m^2]/m^2 at each of the `wavenumbers`. It is 1 beyond the scalaron's range."""
+        range_squared = self.range_squared(a)
+        return [1 + k**2 * range_squared for k in wavenumbers]
 
-    def _coupling(self, order: int, k: Array, a: Array) -> Array:
-        """(k/a)^2 r^n / (X^(n-1) H^2 [(k/a)^2 + m^2]), with r = Omega_m a^-3."""
+    def _strength(self, order: int, a: Array) -> Array:
+        """r^n / (X^(n-1) H^2), with r = Omega_m a^-3."""
         matter = self.cosmology.Omega_m / a**3
-        strength = matter**order / (self._curvature(a**-3) ** (order - 1) * self.hubble(a) ** 2)
-        return strength * (1 - self._yukawa(k, a))
+        return matter**order / (self._curvature(a**-3) ** (order - 1) * self.hubble(a) ** 2)
 
     def mu(self, k: Array, a: Array) -> Array:
         """1 + (k/a)^2 / (3 [(k/a)^2 + m^2])."""
-        return 1 + (1 - self._yukawa(k, a)) / 3
+        (total,) = self._shielding(a, k)
+        return 1 + (1 - 1 / total) / 3
 
     def gamma2(self, pair: ModePair, a: Array) -> Array:
         """The quadratic term of the field equation, with f_R going as R^-2."""
-        legs = self._yukawa(pair.k1, a) * self._yukawa(pair.k2, a)
-        return -0.75 * self._coupling(2, pair.k, a) * legs
+        total, one, other = self._shielding(a, pair.k, pair.k1, pair.k2)
+        return -0.75 * self._strength(2, a) * (total - 1) / (total * one * other)
 
     def gamma3(self, outer: ModePair, inner: ModePair, a: Array) -> Array:
         """The cubic term. Its derived coefficient is 1/4; ReACT has 1/12."""
-        legs = self._yukawa(outer.k1, a) * self._yukawa(inner.k1, a) * self._yukawa(inner.k2, a)
-        return self._coupling(3, outer.k, a) / 4 * legs * (9 * self._yukawa(inner.k, a) - 5)
+        total, joined, *legs = self._shielding(a, outer.k, inner.k, outer.k1, inner.k1, inner.k2)
+        coupling = self._strength(3, a) / 4 * (total - 1) * (9 - 5 * joined)
+        return coupling / (total * joined * legs[0] * legs[1] * legs[2])
 
     def force(self, halo: Halo, a: Array) -> Array:
         """[1 - (1 - s)^3]/3, for a thin shell that is a share s < 1 of the halo's radius."""
