@@ -1,6 +1,7 @@
 """What datasets and models share on disk: atomic writes, checksums and versioned JSON."""
 
 import hashlib
+import io
 import json
 import os
 import uuid
@@ -11,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from bacon_core.errors import BaconError, DamagedError
@@ -39,6 +41,22 @@ def write_atomically(path: Path, content: bytes) -> None:
         ) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """`write_atomically` for named `arrays`, as an .npz file."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """Read back the arrays of `write_arrays`. No code is run from the file."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            return dict(stored)
+    except Exception as error:  # zipfile, zlib and NumPy each have their own ways to object.
+        raise DamagedError(f"{path} is missing or damaged: {error}") from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,30 +4,28 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-import attrs
 from loky import cpu_count
 from tqdm.auto import tqdm
 
 from bacon_core import registry
+from bacon_core.datasets.computing import BuildJob
 from bacon_core.datasets.dask_workers import DaskWorkers
-from bacon_core.datasets.job import Job
 from bacon_core.datasets.local_workers import LocalWorkers
-from bacon_core.datasets.resuming import stored_settings, with_former_priors, with_stored_choices
-from bacon_core.datasets.store import Store, arrays_of, probe, read_manifest
+from bacon_core.datasets.resuming import stored_settings, with_stored_choices
+from bacon_core.datasets.store import Store, probe, read_manifest
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.prediction.prior_ranges import pipeline_for_priors
 from bacon_core.prediction.served import classes_with_spectra
+from bacon_core.processes import MAX_JOBS
+from bacon_core.registry import Classes
 from bacon_core.settings import Config, resolve_settings
 from bacon_core.storage import StrPath
-from bacon_core.theory.components import Feedback, ModelClass, Prescription
+from bacon_core.theory.components import Feedback, Prescription
 
 log = logging.getLogger("bacon")
 
 DEFAULT_SIZE = 4000
 MAX_SIZE = 10_000_000
-MAX_JOBS = 1024
-
-Classes = str | Iterable[str | ModelClass] | None
 
 
 def fresh_size(size: int) -> int:
@@ -81,13 +79,11 @@ def build_dataset(
     chosen = registry.model_classes.select(classes)
     stored = stored_settings(Path(out))
     settings = resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors)
-    settings = with_former_priors(with_stored_choices(settings, stored), Path(out), chosen)
+    settings = with_stored_choices(settings, stored)
     prescription = stored.get("prescriptions") if prescription is None else prescription
     pipeline = pipeline_for_priors(settings, prescription, chosen)
     chosen = classes_with_spectra(pipeline, chosen, leave_out_unserved=classes is None)
-    job = Job.create(pipeline, chosen, int(seed))
-    if stored:
-        job = attrs.evolve(job, arrays=arrays_of(stored))
+    job = BuildJob.create(pipeline, chosen, int(seed))
     store = Store(Path(out), *job.describe())
     store.compatible_manifest()
 

@@ -12,7 +12,7 @@ from typing import Any
 from loky import BrokenProcessPool
 
 from bacon_core import storage
-from bacon_core.datasets.job import Job
+from bacon_core.datasets.computing import BuildJob
 from bacon_core.datasets.local_workers import LocalWorkers
 from bacon_core.datasets.shards import Shard, ShardName
 from bacon_core.datasets.store import probe, same_spectra
@@ -48,7 +48,7 @@ async def _ask(*question: Any) -> Any:
     return await asyncio.to_thread(_in_own_process, _objections, *question)
 
 
-def _objections(job: Job, description: Any, probes: dict[str, list[float]]) -> list[str]:
+def _objections(job: BuildJob, description: Any, probes: dict[str, list[float]]) -> list[str]:
     """How a worker's installation differs from the client's."""
     try:
         shared, own = job.describe()
@@ -65,7 +65,7 @@ def _objections(job: Job, description: Any, probes: dict[str, list[float]]) -> l
 class DaskWorkers:
     """A context manager, with the methods of `LocalWorkers`."""
 
-    def __init__(self, job: Job, address: str) -> None:
+    def __init__(self, job: BuildJob, address: str) -> None:
         self._job = job
         self._address = address
         self._dask = import_extra("distributed", "dask")

@@ -9,7 +9,7 @@ from types import TracebackType
 
 from loky import BrokenProcessPool
 
-from bacon_core.datasets.job import Job
+from bacon_core.datasets.computing import BuildJob
 from bacon_core.datasets.shards import Shard, ShardName, list_shards
 from bacon_core.errors import BaconError
 from bacon_core.prediction.blame import describe_values
@@ -17,7 +17,7 @@ from bacon_core.processes import process_pool
 from bacon_core.theory.components import Parameters
 
 
-def _compute(job: Job, name: ShardName, notes: Path) -> Shard:
+def _compute(job: BuildJob, name: ShardName, notes: Path) -> Shard:
     """Keep a note of the work in hand on disk, where it survives the death of this process."""
     path = notes / str(name)
     shard = job.compute(name, lambda values: _note(path, values))
@@ -29,7 +29,7 @@ def _note(path: Path, values: Sequence[Parameters]) -> None:
     path.write_text(describe_values(values[0]))
 
 
-def _one_by_one(job: Job, name: ShardName, path: Path) -> None:
+def _one_by_one(job: BuildJob, name: ShardName, path: Path) -> None:
     """Compute each draw of a shard alone, so that the note at `path` names the one that crashes."""
     for index in range(name.start, name.stop):
         job.compute(
@@ -40,7 +40,7 @@ def _one_by_one(job: Job, name: ShardName, path: Path) -> None:
 class LocalWorkers:
     """A context manager; leaving it ends every worker."""
 
-    def __init__(self, job: Job, jobs: int) -> None:
+    def __init__(self, job: BuildJob, jobs: int) -> None:
         self._job = job
         self._jobs = jobs
         self._pool = process_pool(jobs)

@@ -6,24 +6,31 @@ from typing import Any
 
 import attrs
 
-from bacon_core.datasets.shards import first_intact, list_shards
-from bacon_core.datasets.store import DEFAULT_PRIORS, read_manifest
+from bacon_core.datasets.shards import list_shards
+from bacon_core.datasets.store import read_manifest
 from bacon_core.errors import BaconError, DamagedError
-from bacon_core.settings import Settings, restore_priors
-from bacon_core.theory.components import ModelClass
-from bacon_core.theory.cosmology import COSMOLOGICAL_PARAMETERS, STAND_INS
-
-# What to try for shards of format 1 whose manifest is lost.
-_FORMAT_1_DEFAULTS = {"prescriptions": ["ee2", "hmcode", "halofit"], "feedback": ["hmcode"]}
+from bacon_core.prediction.job import NUMERICS
+from bacon_core.settings import Settings
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
-    """The settings in the manifest of `folder`; empty if no build has begun there."""
+    """The settings of the build that began in `folder`; empty if none has.
+
+    Raises:
+        BaconError: If another release's solvers made that dataset.
+    """
     try:
-        return read_manifest(folder)["settings"]
+        settings = read_manifest(folder)["settings"]
     except DamagedError:
-        shard = first_intact(folder)
-        return _FORMAT_1_DEFAULTS if shard and "feedback" not in shard.rows else {}
+        return {}
+    if settings.get("numerics") != NUMERICS:
+        raise BaconError(
+            f"{folder} was built by another release, whose solvers gave slightly different "
+            "spectra. It cannot grow or resume, because a network would learn to tell the two "
+            "numerics apart. Nothing was changed, and it can still be trained on, evaluated and "
+            "exported. For more spectra, build a new dataset with another --out."
+        )
+    return settings
 
 
 def require_no_more(folder: Path, classes: Iterable[str], size: int, owner: Path) -> None:
@@ -60,31 +67,3 @@ def with_stored_choices(settings: Settings, stored: Mapping[str, Any]) -> Settin
     }
     left_open = {key: value for key, value in choices.items() if getattr(settings, key) is None}
     return attrs.evolve(settings, **left_open)
-
-
-def with_former_priors(settings: Settings, folder: Path, classes: Iterable[ModelClass]) -> Settings:
-    """`settings`, with the stored priors of a build that began under other default priors.
-
-    The priors of the feedback and of the `classes` come from the dataset in `folder`, unless the
-    `settings` give them. A dataset that began with today's defaults is left alone, so that a build
-    still notices a prior that was edited in a plugin.
-    """
-    try:
-        manifest = read_manifest(folder)
-    except DamagedError:
-        return settings
-    if DEFAULT_PRIORS.items() <= manifest.items():
-        return settings
-    given = {name.lower() for name in settings.priors}
-    former = {
-        name: prior
-        for name, prior in restore_priors(manifest["settings"]["priors"]).items()
-        if name not in (*COSMOLOGICAL_PARAMETERS, *STAND_INS) and name.lower() not in given
-    }
-    for item in classes:
-        stored = manifest["classes"].get(item.name, {}).get("definition", {}).get("priors", {})
-        for name, prior in restore_priors(stored).items():
-            full_name = f"{item.name}.{name}"
-            if name in item.priors and given.isdisjoint({name.lower(), full_name.lower()}):
-                former[full_name] = prior
-    return attrs.evolve(settings, priors={**former, **settings.priors})

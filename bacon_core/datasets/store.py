@@ -24,9 +24,6 @@ ARRAYS = ("power", "boost", "boost_error", "feedback")
 
 FORMAT_1_ARRAYS = ("power", "boost")
 
-DEFAULT_PRIORS = {"default_priors": 2}
-"""A manifest has this if its dataset was begun with today's default priors. Others lack the key."""
-
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     """The manifest of the dataset in `folder`."""
@@ -57,14 +54,9 @@ def probe(shard: Shard) -> list[float]:
     ]
 
 
-def same_spectra(probe: list[float], other: list[float], is_format_1: bool = False) -> bool:
-    """Whether two probes agree as closely as two machines should.
-
-    The release that wrote format 1 held a fifth force constant at the start of collapse. That moved
-    spectra by up to 0.04%, which is far below any theory error, so its datasets may still grow.
-    """
-    tolerance = 5e-4 if is_format_1 else 2e-5
-    return len(probe) == len(other) and bool(np.allclose(probe, other, rtol=0, atol=tolerance))
+def same_spectra(probe: list[float], other: list[float]) -> bool:
+    """Whether two probes agree as closely as two machines should."""
+    return len(probe) == len(other) and bool(np.allclose(probe, other, rtol=0, atol=2e-5))
 
 
 def longest_shards(folder: Path) -> dict[tuple[str, int], ShardName]:
@@ -90,7 +82,7 @@ class Store:
         except DamagedError:
             if not list_shards(self.folder):
                 storage.require_vacant(self.folder)
-            header = {"format": FORMAT, "format_version": FORMAT_VERSION, **DEFAULT_PRIORS}
+            header = {"format": FORMAT, "format_version": FORMAT_VERSION}
             units = {"k": "h/Mpc", "power": "(Mpc/h)^3"}
             manifest = {**header, "units": units, "settings": self.settings, "classes": {}}
         self._require_own_shards(manifest)
@@ -103,6 +95,15 @@ class Store:
                 found += storage.differences(entry["definition"], self.definitions[name], name)
             else:
                 entry.clear()  # It keeps its place, since the classes' order is the model's.
+        if edited := [text for text in found if text.split()[0].rpartition(".")[2] == "code"]:
+            owner = edited[0].split()[0].removesuffix("code").rstrip(".")
+            what = f"class '{owner}'" if owner else "a prescription or a feedback model"
+            if len(edited) == len(found):
+                raise BaconError(
+                    f"The code of {what} has changed since the dataset in {self.folder} was begun, "
+                    "so its spectra may be stale. Choose another folder with --out."
+                )
+            found = [text for text in found if text not in edited]
         if found:
             raise BaconError(
                 f"{self.folder} holds a dataset with other settings: {'; '.join(found[:6])}. "
@@ -130,7 +131,6 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         with storage.locked(self.folder, wait=True):
             manifest = self.compatible_manifest()
-            manifest["format_version"] = FORMAT_VERSION
             for name, definition in self.definitions.items():
                 kept = None if manifest["classes"].get(name) else first_intact(self.folder, name)
                 new: dict[str, Any] = {
@@ -140,8 +140,7 @@ class Store:
                     "probe": probe(kept) if kept and kept.name.start == 0 else probes[name],
                 }
                 entry = manifest["classes"][name] = manifest["classes"].get(name) or new
-                is_format_1 = arrays_of(manifest["settings"]) == FORMAT_1_ARRAYS
-                if not same_spectra(entry["probe"], probes[name], is_format_1):
+                if not same_spectra(entry["probe"], probes[name]):
                     raise BaconError(
                         f"Class '{name}' now gives other spectra than those in {self.folder}: its "
                         "code has changed. Choose another folder with --out."

@@ -10,6 +10,9 @@ T = TypeVar("T")
 # Fused multiplications and reciprocals change only the last digit, and leave NaN and inf alone.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
 
+unsigned: Any = numba.uint64
+"""Makes an index unsigned, which spares compiled code a test for a negative one at each use."""
+
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
     """Compile `function` on its first call, and keep the machine code on disk if possible.

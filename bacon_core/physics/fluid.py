@@ -14,10 +14,9 @@ them nearly constant and allows long steps.
 """
 
 import numpy as np
-from numba import uint64
 
 from bacon_core.physics.background import LN_A
-from bacon_core.physics.compilation import compiled
+from bacon_core.physics.compilation import compiled, unsigned
 from bacon_core.theory.arrays import Array
 
 # A stage is a time at which the equations are evaluated: the start, middle or end of a Runge-Kutta
@@ -95,23 +94,23 @@ def evolve_kernels(
     # else, and so it solves several modes with each instruction.
     work = np.empty(4 * _LANES)
     for index in range(len(drag) // 2):
-        start, middle, end = uint64(2 * index), uint64(2 * index + 1), uint64(2 * index + 2)
+        start, middle, end = unsigned(2 * index), unsigned(2 * index + 1), unsigned(2 * index + 2)
         drags = drag[start], drag[middle], drag[end]
         for first in range(0, modes, _LANES):
             lanes = min(_LANES, modes - first)
             for lane in range(lanes):
-                m = uint64(first + lane)
+                m = unsigned(first + lane)
                 coefficients = (
                     (drags[0], gravity[start, m], S[start, m], T[start, m]),
                     (drags[1], gravity[middle, m], S[middle, m], T[middle, m]),
                     (drags[2], gravity[end, m], S[end, m], T[end, m]),
                 )
                 found = _runge_kutta_step(order, coefficients, F[start, m], G[start, m], step)
-                work[uint64(lane)], work[uint64(lane + _LANES)] = found[:2]
-                work[uint64(lane + 2 * _LANES)], work[uint64(lane + 3 * _LANES)] = found[2:]
+                work[unsigned(lane)], work[unsigned(lane + _LANES)] = found[:2]
+                work[unsigned(lane + 2 * _LANES)], work[unsigned(lane + 3 * _LANES)] = found[2:]
             for row, stage in enumerate((middle, end)):
                 for lane in range(lanes):
-                    F[stage, uint64(first + lane)] = work[uint64(lane + 2 * row * _LANES)]
+                    F[stage, unsigned(first + lane)] = work[unsigned(lane + 2 * row * _LANES)]
                 for lane in range(lanes):
-                    G[stage, uint64(first + lane)] = work[uint64(lane + (2 * row + 1) * _LANES)]
+                    G[stage, unsigned(first + lane)] = work[unsigned(lane + (2 * row + 1) * _LANES)]
     return F, G

@@ -1,8 +1,8 @@
 """The halo-model integrals that the reaction, HMcode and feedback models share.
 
 Haloes are labelled by the comoving radius R that holds their mass at the mean density. One fixed
-grid of R serves every cosmology, so a variance is a single matrix product. Arrays that are described
-as [z, ...] have an axis of points in front, if the linear spectrum is a batch.
+grid of R serves every cosmology, so a variance is a single matrix product. Arrays that are
+described as [z, ...] have an axis of points in front, if the linear spectrum is a batch.
 """
 
 from functools import cache, lru_cache

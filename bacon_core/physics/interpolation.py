@@ -1,12 +1,10 @@
-"""Interpolation of whole stacks of rows, usually one row for each point and redshift.
+"""Interpolation of whole stacks of rows, usually one row for each point and redshift."""
 
-Compiled loops index with unsigned integers, which spares them a test for negative indices.
-"""
+import math
 
 import numpy as np
-from numba import uint64
 
-from bacon_core.physics.compilation import compiled
+from bacon_core.physics.compilation import compiled, unsigned
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.grids import LINEAR_LN_K
 from bacon_core.theory.spectra import LinearSpectrum
@@ -14,7 +12,7 @@ from bacon_core.theory.spectra import LinearSpectrum
 
 def times(rows: Array, matrix: Array) -> Array:
     """`rows @ matrix` as one product. NumPy would multiply each point's few rows separately."""
-    flat = rows.reshape(-1, rows.shape[-1]) @ matrix
+    flat = rows.reshape(math.prod(rows.shape[:-1]), len(matrix)) @ matrix
     return flat.reshape(rows.shape[:-1] + matrix.shape[1:])
 
 
@@ -62,9 +60,9 @@ def _resample(first: float, end: float, rows: Array, at: Array) -> Array:
                 start = starts[point]
                 result[group, row, point] = (
                     weights[point, 0] * rows[group, row, start]
-                    + weights[point, 1] * rows[group, row, start + uint64(1)]
-                    + weights[point, 2] * rows[group, row, start + uint64(2)]
-                    + weights[point, 3] * rows[group, row, start + uint64(3)]
+                    + weights[point, 1] * rows[group, row, start + unsigned(1)]
+                    + weights[point, 2] * rows[group, row, start + unsigned(2)]
+                    + weights[point, 3] * rows[group, row, start + unsigned(3)]
                 )
     return result
 
@@ -79,8 +77,8 @@ def resample(x: Array, rows: Array, at: Array) -> Array:
         rows: The values at the nodes, as [..., node].
         at: The points wanted. All rows share them, unless they have the first axes of the rows.
     """
-    groups = np.array(at, dtype=float, order="C").reshape(int(np.prod(at.shape[:-1])), -1)
-    grouped = np.require(rows, float, "CW").reshape(len(groups), -1, len(x))
+    groups = np.array(at, dtype=float, order="C").reshape(math.prod(at.shape[:-1]), -1)
+    grouped = np.require(rows, float, ["C", "W"]).reshape(len(groups), -1, len(x))
     return _resample(x[0], x[-1], grouped, groups).reshape(rows.shape[:-1] + at.shape[-1:])
 
 
@@ -93,11 +91,11 @@ def _value_where(falling: Array, values: Array, levels: Array) -> Array:
         for column in range(levels.shape[1]):
             level = levels[row, column]
             # Neighbouring levels are close, so each search starts where the last one ended.
-            while node < last and falling[row, uint64(node + 1)] > level:
+            while node < last and falling[row, unsigned(node + 1)] > level:
                 node += 1
-            while node > 0 and falling[row, uint64(node)] < level:
+            while node > 0 and falling[row, unsigned(node)] < level:
                 node -= 1
-            left, right = uint64(node), uint64(node + 1)
+            left, right = unsigned(node), unsigned(node + 1)
             share = (falling[row, left] - level) / (falling[row, left] - falling[row, right])
             share = min(max(share, 0.0), 1.0)
             result[row, column] = (1 - share) * values[row, left] + share * values[row, right]

@@ -9,10 +9,9 @@ weights serves them all.
 from functools import cache
 
 import numpy as np
-from numba import uint64
 from scipy.special import sici
 
-from bacon_core.physics.compilation import compiled
+from bacon_core.physics.compilation import compiled, unsigned
 from bacon_core.theory.arrays import Array
 
 # The wavenumbers of the sum, in h/Mpc.
@@ -82,8 +81,8 @@ def sum_squared_windows(
         point: The share that lies at its centre.
     """
     x_position_limit = _CELLS_PER_BLOCK * (_X_BLOCKS - len(SUM_LN_K))
-    next_x = uint64(_X_BLOCKS)
-    next_c = uint64(_X_BLOCKS * (_CELLS_PER_BLOCK + 1))
+    next_x = unsigned(_X_BLOCKS)
+    next_c = unsigned(_X_BLOCKS * (_CELLS_PER_BLOCK + 1))
     total = np.zeros((len(weight), len(SUM_LN_K)))
     # A length that the compiler cannot foresee makes it use vector instructions, and not unroll.
     k_count = min(len(SUM_LN_K), len(table))
@@ -100,8 +99,8 @@ def sum_squared_windows(
             if not (0 <= x_position < x_position_limit and c_position >= 0):
                 total[row] = np.nan
                 break
-            x_node, c_node = uint64(x_position), uint64(c_position)
-            block, cell = divmod(x_node, uint64(_CELLS_PER_BLOCK))
+            x_node, c_node = unsigned(x_position), unsigned(c_position)
+            block, cell = divmod(x_node, unsigned(_CELLS_PER_BLOCK))
             corner = c_node * next_c + cell * next_x + block
 
             # The weights of the cell's four corners. Each next wavenumber is one block further on.
@@ -111,7 +110,7 @@ def sum_squared_windows(
             shares = (low_c * (1 - high_x), low_c * high_x, high_c * (1 - high_x), high_c * high_x)
             centre = point[row, halo]
             for k in range(k_count):
-                at = corner + uint64(k)
+                at = corner + unsigned(k)
                 u = centre + shares[0] * table[at] + shares[1] * table[at + next_x]
                 u += shares[2] * table[at + next_c] + shares[3] * table[at + next_c + next_x]
                 total[row, k] += halo_weight * u * u

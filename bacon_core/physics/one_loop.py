@@ -17,10 +17,9 @@ from functools import cache
 
 import attrs
 import numpy as np
-from numba import uint64
 
 from bacon_core.physics.background import SCALE_FACTOR, Background
-from bacon_core.physics.compilation import compiled
+from bacon_core.physics.compilation import compiled, unsigned
 from bacon_core.physics.fluid import LN_A_STEP, STAGE_LN_A, STAGES, evolve_kernels
 from bacon_core.physics.interpolation import as_rows, power_at, resample, times
 from bacon_core.theory.arrays import Array
@@ -217,7 +216,7 @@ def _solve_modes(
                 for mode in range(modes):
                     linear = F1[stage, one[mode]] * F1[stage, other[mode]]
                     linear *= F1[stage, one[mode]] if is_third_order else 1.0
-                    result[uint64(pair // 2), z, mode] += (
+                    result[unsigned(pair // 2), z, mode] += (
                         to_redshifts[z, stage] * F[stage, mode] / linear
                     )
     return result

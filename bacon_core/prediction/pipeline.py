@@ -229,7 +229,7 @@ class Pipeline:
         rngs: Sequence[np.random.Generator] | None = None,
         feedback: Feedback | None = None,
     ) -> Predictions:
-        """`predict_many`, but A_s is left at a nominal value where sigma8 or S8 stands in for it."""
+        """`predict_many`, but A_s keeps a nominal value where sigma8 or S8 stands in for it."""
         methods = attrs.evolve(self.methods, feedback=feedback) if feedback else self.methods
         feedback_names = methods.feedback.priors if methods.feedback else ()
         batch = Predictions(model_class, values)
@@ -260,7 +260,7 @@ class Pipeline:
 
 
 def _rescale_amplitudes(batch: Predictions, name: str) -> None:
-    """Rescale each A_s so that sigma8 or S8, whichever `name` says, has the value that is wanted."""
+    """Rescale each A_s so that sigma8 or S8, whichever `name` says, has the wanted value."""
 
     def require_sensible(row: int, _nominal: Prediction) -> None:
         wanted = batch.values[row][name]

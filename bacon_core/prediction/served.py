@@ -19,7 +19,7 @@ log = logging.getLogger("bacon")
 _TRIAL_POINTS = 16
 
 
-def refusal_over_prior(
+def _refusal_over_prior(
     model_class: ModelClass, priors: Mapping[str, Prior], compute: Callable[[Parameters], object]
 ) -> UnservedError | None:
     """The error with which most draws from the `priors` of a `model_class` are refused, if any.
@@ -79,6 +79,6 @@ def classes_with_spectra(
         if model_class.theory is None:
             return None
         compute = partial(require_spectra, model_class)
-        return refusal_over_prior(model_class, pipeline.priors(model_class), compute)
+        return _refusal_over_prior(model_class, pipeline.priors(model_class), compute)
 
     return served_classes(classes, refusal_of, leave_out_unserved)

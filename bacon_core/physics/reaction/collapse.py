@@ -68,7 +68,7 @@ def _newtonian_trajectories(
 def _fifth_force(
     theory: Theory, delta: Array, ln_a: Array, radius: Array, environment: Array
 ) -> Array:
-    """F[1, z, R, stage] of one point, for top hats that reach `delta[stage]` at the times `ln_a`."""
+    """F[1, z, R, stage] of one point, for top hats that reach `delta[stage]` at `ln_a`."""
     # A fifth force lets a halo start less dense than the typical environment, if sigma8 is large.
     # Its own surroundings hold it, however, so they cannot outrun it.
     delta_env = np.minimum(np.exp(top_hat.along_trajectories(environment, ln_a[0])), delta)

@@ -19,11 +19,10 @@ All quantities are dimensionless.
 
 import attrs
 import numpy as np
-from numba import uint64
 
 from bacon_core.errors import SolverError
 from bacon_core.physics.background import LN_A, Background
-from bacon_core.physics.compilation import compiled
+from bacon_core.physics.compilation import compiled, unsigned
 from bacon_core.theory.arrays import Array
 
 # delta runs from 0.004 to 6e5. Steps are shortest through turnaround and virialisation.
@@ -111,7 +110,7 @@ def _place_in_time(times: int, ln_a: float) -> tuple[int, float]:
     position = (times - 1) - ln_a * ((times - 1) / LN_A[0])
     position = position if position > 0 else 0.0  # NaN must not become an index.
     position = min(position, times - 1 - _TABLE_MARGIN)
-    index = uint64(int(position))
+    index = unsigned(int(position))
     return index, position - int(position)
 
 
@@ -119,7 +118,7 @@ def _place_in_time(times: int, ln_a: float) -> tuple[int, float]:
 def _at_time(table: Array, row: int, place: tuple[int, float]) -> float:
     """Linear interpolation in one `row` of a `table`, at a `_place_in_time`."""
     index, share = place
-    return table[row, index] + share * (table[row, index + uint64(1)] - table[row, index])
+    return table[row, index] + share * (table[row, index + unsigned(1)] - table[row, index])
 
 
 @compiled
@@ -158,13 +157,13 @@ def _advance(
     for part in range(4):
         within = (part + 1) // 2
         for lane in range(count):
-            at = uint64(lane)
+            at = unsigned(lane)
             place = _place_in_time(len(LN_A), work[_TRIAL_LN_A + at])
             work[_GRAVITY + at] = _at_time(source, points[at], place) * (1 + force[within, at])
             work[_DRAG + at] = _at_time(drag, points[at], place)
         weight, ahead = _RUNGE_KUTTA[part, 0], _RUNGE_KUTTA[part, 1]
         for lane in range(count):
-            at = uint64(lane)
+            at = unsigned(lane)
             if part % 2:
                 work[_DELTA + at] *= work[_HALF_STEP_GROWTH + at]
             kinetic, step = work[_TRIAL_KINETIC + at], work[_STEP + at]
@@ -194,11 +193,11 @@ def _follow_to_collapse(
     Each starts in the growing mode, and reaches the first node in `_LEAD_IN_STEPS` steps.
     """
     count = min(len(haloes), _LANES)
-    points = haloes // uint64(len(force) // len(drag))
+    points = haloes // unsigned(len(force) // len(drag))
     work = np.empty(_ROWS * _LANES)
     forces = np.empty((3, _LANES))
     for lane in range(count):
-        at, start = uint64(lane), ln_delta_initial[haloes[lane]]
+        at, start = unsigned(lane), ln_delta_initial[haloes[lane]]
         work[_STEP + at] = (_NODE_LN_DELTA[0] - start) / _LEAD_IN_STEPS
         work[_HALF_STEP_GROWTH + at] = np.exp(work[_STEP + at] / 2)
         work[_DELTA + at] = np.exp(start)
@@ -206,27 +205,27 @@ def _follow_to_collapse(
         work[_END_KINETIC + at] = 1 + work[_DELTA + at]
     for node in range(-_LEAD_IN_STEPS, _NODE_COUNT - 1):
         stage = 2 * node
-        first = uint64(_LEAD_IN_STEPS + max(node, stage))
+        first = unsigned(_LEAD_IN_STEPS + max(node, stage))
         for lane in range(count):
-            at, halo = uint64(lane), haloes[lane]
+            at, halo = unsigned(lane), haloes[lane]
             work[_START_LN_A + at] = work[_TRIAL_LN_A + at] = work[_END_LN_A + at]
             work[_START_KINETIC + at] = work[_TRIAL_KINETIC + at] = work[_END_KINETIC + at]
             work[_MIDDLE_LN_A + at] = work[_END_LN_A + at]
-            forces[0, at], forces[1, at] = force[halo, first], force[halo, first + uint64(1)]
+            forces[0, at], forces[1, at] = force[halo, first], force[halo, first + unsigned(1)]
             if node < 0:
                 forces[2, at] = forces[1, at]
                 forces[1, at] = (forces[0, at] + forces[2, at]) / 2
             else:
-                forces[2, at] = force[halo, first + uint64(2)]
-                work[_STEP + at] = _NODE_STEPS[uint64(node)]
-                work[_HALF_STEP_GROWTH + at] = _NODE_HALF_STEP_GROWTH[uint64(node)]
+                forces[2, at] = force[halo, first + unsigned(2)]
+                work[_STEP + at] = _NODE_STEPS[unsigned(node)]
+                work[_HALF_STEP_GROWTH + at] = _NODE_HALF_STEP_GROWTH[unsigned(node)]
         _advance(drag, source, forces, points, work, count)
         for lane in range(count if node >= -1 else 0):
-            at, halo = uint64(lane), haloes[lane]
-            ln_a[halo, uint64(stage + 2)] = work[_END_LN_A + at]
-            kinetic[halo, uint64(node + 1)] = work[_END_KINETIC + at]
+            at, halo = unsigned(lane), haloes[lane]
+            ln_a[halo, unsigned(stage + 2)] = work[_END_LN_A + at]
+            kinetic[halo, unsigned(node + 1)] = work[_END_KINETIC + at]
             if node >= 0:
-                ln_a[halo, uint64(stage + 1)] = work[_MIDDLE_LN_A + at]
+                ln_a[halo, unsigned(stage + 1)] = work[_MIDDLE_LN_A + at]
 
 
 @compiled
@@ -254,8 +253,8 @@ def _shoot(
     change = np.zeros(count)
     delay = np.zeros(count)
     searching = np.empty(count, np.uint64)
-    for halo in range(count):
-        searching[halo] = halo
+    for row in range(count):
+        searching[row] = row
     for _ in range(_MAX_TRIALS):
         for first in range(0, len(searching), _LANES):
             haloes = searching[first : first + _LANES]
@@ -281,12 +280,12 @@ def _shoot(
         searching = searching[:left]
         if not left:
             break
-    for halo in range(count):
-        if not abs(delay[halo]) < tolerance:
-            ln_delta_initial[halo] = np.nan
-        early, late = change[halo], delay[halo]
+    for row in range(count):
+        if not abs(delay[row]) < tolerance:
+            ln_delta_initial[row] = np.nan
+        early, late = change[row], delay[row]
         for stage in range(len(STAGE_DELTA)):
-            ln_a[halo, stage] -= early + (late - early) * _LATENESS[stage]
+            ln_a[row, stage] -= early + (late - early) * _LATENESS[stage]
     return ln_a, kinetic
 
 

@@ -128,7 +128,8 @@ class GridError:
 
     def on_baselines(self, gravity_only: Array) -> Array:
         """ln P[draw, baseline, z, k], from `gravity_only[draw, prescription, z, k]`."""
-        return np.einsum("bp,dpzk->dbzk", self._blends, gravity_only) - self._scatter
+        flat = gravity_only.reshape(*gravity_only.shape[:2], -1)
+        return (self._blends @ flat).reshape(len(flat), -1, *gravity_only.shape[2:]) - self._scatter
 
     def code_covariance(self, used: Array | None = None) -> Array:
         """The covariance of the code error d between all bins, or between the `used[z, k]`."""

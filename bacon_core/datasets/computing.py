@@ -1,0 +1,55 @@
+"""Computes the shards of a dataset, here or in a worker."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bacon_core.datasets.shards import Shard, ShardName
+from bacon_core.datasets.store import ARRAYS, owner_of
+from bacon_core.prediction.draws import draws
+from bacon_core.prediction.job import Job
+from bacon_core.theory.components import Parameters
+
+_SHARD_ROWS = 250
+_SHARD_VALUES = 125_000
+_SLOW_SHARD_ROWS = 5
+
+
+@attrs.frozen(eq=False)
+class BuildJob(Job):
+    """A `Job` whose draws are stored in shards."""
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+        shared, own = super().describe()
+        rows = _SLOW_SHARD_ROWS if set(self.settings.exact) - {"ee2"} else _SHARD_ROWS
+        most = max(1, _SHARD_VALUES // (len(shared["redshifts"]) * len(shared["k"])))
+        return shared | {"shard_size": min(rows, most), "arrays": list(ARRAYS)}, own
+
+    def compute(
+        self, name: ShardName, on_attempt: Callable[[Sequence[Parameters]], None] = lambda _: None
+    ) -> Shard:
+        """Compute the shard of this `name`. `on_attempt` hears of each batch before it is tried."""
+        # The description goes first, since computing may fill caches within a plugin's objects.
+        alone = attrs.evolve(self, classes={name.class_name: self.classes[name.class_name]})
+        shared, own = alone.describe()
+        pipeline, classes = alone.resolve()
+        model_class = classes[name.class_name]
+        with threadpool_limits(1):
+            indices = range(name.start, name.stop)
+            found = draws(pipeline, model_class, self.seed, indices, on_attempt)
+        names = list(pipeline.priors(model_class))
+        rows = {
+            key: np.array([getattr(one.spectra, key) for one in found], dtype=np.float32)
+            for key in ARRAYS
+        }
+        rows["parameters"] = np.array([[one.values[n] for n in names] for one in found])
+        rejections = Counter(reason for one in found for reason in one.rejections)
+        return Shard(name, owner_of(shared, own[name.class_name]), rows, names, rejections)
+
+    def probe_names(self) -> list[ShardName]:
+        """The first draw of each class."""
+        return [ShardName(name, 0, 1) for name in self.classes]
