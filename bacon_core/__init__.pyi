@@ -23,11 +23,9 @@ from .errors import PluginError as PluginError
 from .errors import SolverError as SolverError
 from .errors import UnphysicalError as UnphysicalError
 from .errors import UnservedError as UnservedError
-from .forecasting.mock import mock as mock
+from .forward.mock import mock as mock
+from .forward.predict_data import predict_data as predict_data
 from .hookspecs import hookimpl as hookimpl
-from .likelihood.fit import fit as fit
-from .likelihood.log_likelihood import log_likelihood as log_likelihood
-from .likelihood.sky.predict import predict_data as predict_data
 from .physics.growth import growth_factor as growth_factor
 from .physics.haloes import sigma8_of as sigma8_of
 from .physics.interpolation import power_at as power_at
@@ -81,5 +79,7 @@ from .theory.spectra import Spectrum as Spectrum
 from .toml_files import convert_setting as convert_setting
 from .workflows.classify import classify as classify
 from .workflows.extend import extend as extend
+from .workflows.fit import fit as fit
 from .workflows.forecast import forecast as forecast
+from .workflows.log_likelihood import log_likelihood as log_likelihood
 from .workflows.run import run as run

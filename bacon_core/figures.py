@@ -1,12 +1,13 @@
 """What every figure shares. None stays in pyplot, so a notebook's state is left alone."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure, SubFigure
@@ -83,3 +84,17 @@ def save(figure: Figure, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     storage.write_atomically(path, image.getvalue())
     return path
+
+
+def draw_confusion(axis: Axes, confusion: Mapping[str, Mapping[str, float]], label: str) -> None:
+    """Draw `confusion[true class][label]` on an `axis`, with a `label` under its columns."""
+    rows = list(confusion)
+    columns = list(confusion[rows[0]])
+    values = 100 * np.array([list(row.values()) for row in confusion.values()])
+    axis.imshow(values, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+    for (row, column), value in np.ndenumerate(values):
+        colour = "white" if value > 55 else "black"
+        axis.text(column, row, f"{value:.1f}", ha="center", va="center", color=colour)
+    axis.set_xticks(range(len(columns)), columns, rotation=30, ha="right", parse_math=False)
+    axis.set_yticks(range(len(rows)), rows, parse_math=False)
+    axis.set(xlabel=label, ylabel="true class")

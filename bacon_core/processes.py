@@ -14,6 +14,8 @@ from typing import Any
 import psutil
 from loky import ProcessPoolExecutor
 
+MAX_JOBS = 1024
+
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 

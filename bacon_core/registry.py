@@ -42,6 +42,9 @@ HOW_TO_INSTALL = (
     "or start your own with 'bacon new-plugin NAME'."
 )
 
+Classes = str | Iterable[str | ModelClass] | None
+"""Classes or their names, as a list or as "a,b". None stands for all that are installed."""
+
 Component = TypeVar(
     "Component", ModelClass, Prescription, Feedback, ObservableKind, NamedData, Command
 )

@@ -1,7 +1,8 @@
 """bacon fit"""
 
 import itertools
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +16,44 @@ _LONGEST_NAME = 100
 
 
 def _stem(files: tuple[str, ...], data: str | None) -> str:
-    names = files[:1] or (data or "fit").split(",")
+    names = [*files[:1], *(data.split(",") if data else ())] or ["fit"]
     return "+".join(Path(name.strip()).stem for name in names)[:_LONGEST_NAME]
 
 
-def _new_folder(stem: str) -> Path | None:
-    """Make a folder, which only one of two fits at once can do; or find an interrupted fit's."""
+def _new_folder(stem: str, mark: str) -> Path | None:
+    """Make a folder, which only one of two fits at once can do; or find an interrupted fit's.
+
+    A folder is taken over only if it has this `mark`, which the same command leaves there.
+    """
     for number in itertools.count(1):
         folder = Path("bacon-fit", stem + ("" if number == 1 else f"-{number}"))
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
-            if not storage.is_abandoned(folder):
+            if not (
+                (folder / storage.CHECKPOINTS / mark).exists() and storage.is_abandoned(folder)
+            ):
                 continue
         except OSError as error:
             click.echo(f"Cannot make {folder}: {error.strerror}. Nothing will be saved.", err=True)
             break
         return folder
     return None
+
+
+@contextmanager
+def _marked(folder: Path, mark: str) -> Iterator[None]:
+    """Leave a `mark` among a `folder`'s checkpoints, for as long as it may have to be resumed."""
+    path = folder / storage.CHECKPOINTS / mark
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    try:
+        yield
+    finally:
+        if storage.visible_entries(folder) or not any(path.parent.glob("*.h5")):
+            path.unlink()
+            with suppress(OSError):  # It may hold the checkpoints of another fit.
+                path.parent.rmdir()
 
 
 @click.command("fit")
@@ -47,7 +68,7 @@ def _new_folder(stem: str) -> Path | None:
 @options.priors
 @options.config
 @options.exact
-@click.option("--sampler", default="auto", help="auto, nautilus, or for spectra quick.")
+@click.option("--sampler", default="auto", help="auto, quick or nautilus.")
 @options.seed
 @options.jobs
 @click.option("--out", metavar="DIR", help="For samples and figure.", show_default="bacon-fit/FILE")
@@ -56,11 +77,17 @@ def _new_folder(stem: str) -> Path | None:
 def command(files: tuple[str, ...], as_json: bool, out: str | None, **arguments: Any) -> None:
     """Compare theories by their Bayesian evidence.
 
-    Give one spectrum, as one file or one per redshift; or give --data, whose defaults are --priors
-    standard, --prescription hmcode and --feedback hmcode. An interrupted fit resumes.
+    Give one spectrum, as one file or one per redshift; or --data; or both. With --data alone the
+    defaults are --priors standard, --prescription hmcode and --feedback hmcode. Nested sampling
+    resumes if it is interrupted.
     """
-    folder = Path(out) if out else _new_folder(_stem(files, arguments["data"]))
-    with storage.claimed(folder, is_new=not out) if folder else nullcontext():
+    decisive = {name: repr(value) for name, value in arguments.items() if name != "jobs"}
+    mark = f"{storage.fingerprint([files, decisive])[:16]}.command"
+    folder = Path(out) if out else _new_folder(_stem(files, arguments["data"]), mark)
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(storage.claimed(folder, is_new=not out))
+            stack.enter_context(_marked(folder, mark))
         comparison = bacon_core.fit(files or None, checkpoints=folder, **arguments)
         options.show(comparison, as_json)
         if folder:

@@ -58,8 +58,8 @@ class Layout:
         return arrays
 
     def to_json(self) -> dict[str, Any]:
-        """All the rest, with a checksum of the bins and errors."""
-        rounded = {key: self.to_arrays()[key].astype(np.float32) for key in ("k", "z", "error")}
+        """All the rest, with a checksum of those arrays."""
+        rounded = {key: values.astype(np.float32) for key, values in self.to_arrays().items()}
         return {
             "name": self.name,
             "redshifts": self.z.tolist(),

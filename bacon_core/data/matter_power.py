@@ -7,6 +7,8 @@ import attrs
 
 from bacon_core.data.binning import Binning
 from bacon_core.theory.arrays import Array
+from bacon_core.theory.components import Parameters
+from bacon_core.theory.observables import Observable
 
 if TYPE_CHECKING:  # They load the solvers, which a network's verdict does not need.
     from bacon_core.prediction.prediction import Prediction
@@ -14,11 +16,11 @@ if TYPE_CHECKING:  # They load the solvers, which a network's verdict does not n
 
 
 @attrs.frozen(eq=False)
-class MatterPower(Binning):
+class MatterPower(Binning, Observable):
     """The nonlinear P of all matter in bins [z, k]. It needs a theory at `z` and at `nodes`."""
 
-    def __call__(self, prediction: "Prediction") -> Array:
-        """What a `prediction` gives in each bin, as [z, k] in (Mpc/h)^3."""
+    def __call__(self, prediction: "Prediction", nuisance: Parameters | None = None) -> Array:
+        """What a `prediction` gives in each bin, as [z, k] in (Mpc/h)^3. It has no nuisance."""
         return self.average(prediction.power(self.nodes, self.z))
 
     def theory_error(self, error: "TheoryError", prescriptions: Sequence[str]) -> "GridError":

@@ -1,5 +1,6 @@
 """Data on the sky: named public sets, users' own TOML files, and several of them joined."""
 
+import itertools
 import json
 import logging
 from collections.abc import Iterable, Mapping
@@ -13,8 +14,7 @@ import numpy as np
 
 from bacon_core import registry, storage, toml_files
 from bacon_core.data.downloads import fetch
-from bacon_core.errors import BaconError, unknown_name
-from bacon_core.prediction.spectrum import planck_lcdm
+from bacon_core.errors import BaconError, OutOfRangeError, unknown_name
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Parameters
 from bacon_core.theory.observables import DataVector, NamedData, SpectrumObservable
@@ -22,17 +22,18 @@ from bacon_core.theory.priors import Prior
 
 log = logging.getLogger("bacon")
 
-DataSets: TypeAlias = StrPath | Iterable[StrPath] | Mapping[str, DataVector]
-"""Names and TOML files, as a list or as "a,b"; or a `DataVector` under each name."""
+DataSet: TypeAlias = StrPath | DataVector
+DataSets: TypeAlias = DataSet | Iterable[DataSet] | Mapping[str, DataSet]
+"""Names, TOML files and `DataVector` objects: as a list, as "a,b", or each under its own name."""
 
 T = TypeVar("T")
 
 
 @attrs.frozen(eq=False)
 class SkyData:
-    """Independent data sets, by name. With several, nuisance parameters are named SET.NAME."""
+    """Independent data `sets`, by name. With several, nuisance parameters are named SET.NAME."""
 
-    sets: dict[str, DataVector]
+    sets: dict[str, DataVector] = attrs.field(factory=dict)
 
     @property
     def name(self) -> str:
@@ -50,10 +51,15 @@ class SkyData:
     @cached_property
     def tables_needed(self) -> frozenset[str]:
         """Which of the tables "linear" and "recombination" its observables use for LCDM."""
+        from bacon_core.prediction.spectrum import planck_lcdm  # It loads the solvers.
+
         prediction = planck_lcdm()
         for name, data in self.sets.items():
             if not isinstance(data.observable, SpectrumObservable):
-                data.observable(prediction, self.nuisance_of(name, {}))
+                try:
+                    data.observable(prediction, self.nuisance_of(name, {}))
+                except OutOfRangeError as error:
+                    raise OutOfRangeError(f"{name} cannot be computed. {error}") from error
         return prediction.tables_used | ({"linear"} if self.needs_spectra else set())
 
     @property
@@ -66,6 +72,23 @@ class SkyData:
         values = {name: data.values for name, data in self.sets.items()}
         covariances = {f"{name} covariance": data.covariance for name, data in self.sets.items()}
         return storage.checksum(values | covariances)
+
+    def to_json(self) -> dict[str, Any]:
+        """The sizes of the sets, their checksum, and the priors that are marginalised over."""
+        marginalised = {
+            self.full_name(name, parameter): {"mean": mean, "width": variance**0.5}
+            for name, one in self.sets.items()
+            for group in one.observable.marginalised
+            for parameter, mean, variance in zip(
+                group.names, group.mean.tolist(), np.diag(group.covariance).tolist(), strict=True
+            )
+        }
+        return {
+            "name": self.name,
+            "values": {name: len(one.values) for name, one in self.sets.items()},
+            "checksum": self.checksum,
+            "marginalised": marginalised,
+        }
 
     def full_name(self, set_name: str, parameter: str) -> str:
         """What users call a nuisance `parameter` of the set of this name."""
@@ -133,29 +156,59 @@ class SkyData:
         return nuisance, rest
 
 
-def load_sky_data(data: DataSets) -> SkyData:
+def load_sky_data(data: DataSets | None) -> SkyData:
     """Open the sets that `data` names, downloading any files that are not at hand."""
-    if isinstance(data, Mapping):
-        return SkyData(dict(data))
-    items = (
-        [data] if isinstance(data, PathLike) else data.split(",") if isinstance(data, str) else data
-    )
-    sources = [_source(item) for item in items if str(item).strip()]
-    names = [item.stem.lower() if isinstance(item, Path) else item.name for item in sources]
-    if not names or len(set(names)) < len(names):
-        raise BaconError("Give at least one data set, and no name twice. 'bacon data' lists them.")
-    _require_independent([item for item in sources if isinstance(item, NamedData)])
+    if data is None:
+        return SkyData()
+    named = _named_sources(data)
+    _require_independent([item for item in named.values() if isinstance(item, NamedData)])
     sets: dict[str, DataVector] = {}
-    for name, item in zip(names, sources, strict=True):
-        loaded = _own(name, item) if isinstance(item, Path) else {name: item.load(fetch(item))}
+    for name, item in named.items():
+        if isinstance(item, Path):
+            loaded = _own(name, item)
+        else:
+            loaded = {name: item if isinstance(item, DataVector) else item.load(fetch(item))}
         if twice := loaded.keys() & sets.keys():
             raise BaconError(f"{min(twice)} is given twice, once within a mock.")
         sets |= loaded
+    if all(isinstance(item, DataVector) for item in named.values()):
+        return SkyData(sets)
     _require_distinct(sets)
     sky = SkyData(sets)
     for note in sky.notes:
         log.warning("%s", note)
     return sky
+
+
+def _named_sources(data: DataSets) -> dict[str, NamedData | Path | DataVector]:
+    """Each source under its name. A `DataVector` without one is "own", "own-2" and so on."""
+    if isinstance(data, Mapping):
+        names, items = list(data), list(data.values())
+    elif isinstance(data, str):
+        names, items = [], [item for item in data.split(",") if item.strip()]
+    else:
+        names, items = [], [data] if isinstance(data, PathLike | DataVector) else list(data)
+    sources = [item if isinstance(item, DataVector) else _source(item) for item in items]
+    unnamed = itertools.chain(["own"], (f"own-{number}" for number in itertools.count(2)))
+    for item in sources[len(names) :]:
+        if isinstance(item, DataVector):
+            names.append(next(unnamed))
+        else:
+            names.append(item.stem.lower() if isinstance(item, Path) else item.name)
+    if not names or len(set(names)) < len(names):
+        raise BaconError(
+            "Give at least one data set, and no name twice. A file's name counts without its "
+            "folder. 'bacon data' lists the named sets."
+        )
+    return dict(zip(names, sources, strict=True))
+
+
+def sources_of(data: DataSets) -> dict[str, str | None]:
+    """For each name, what opens its set again: a name, a whole path, or None for a `DataVector`."""
+    return {
+        name: str(item.resolve()) if isinstance(item, Path) else getattr(item, "name", None)
+        for name, item in _named_sources(data).items()
+    }
 
 
 def _source(item: StrPath) -> NamedData | Path:

@@ -4,12 +4,16 @@ from functools import cached_property
 
 import attrs
 import numpy as np
-from scipy.stats import qmc
 
-from bacon_core.errors import BaconError, UnphysicalError
-from bacon_core.forecasting.experiments import Experiment, Signal
+from bacon_core.errors import POINT_ERRORS, BaconError
+from bacon_core.forecasting.experiment import Experiment
 from bacon_core.forecasting.linearised import Linearised, Templates
+from bacon_core.forward.blocks import Signal
+from bacon_core.forward.model import ForwardModel
+from bacon_core.forward.space import evenly_spread
+from bacon_core.prediction.blame import blamed_on
 from bacon_core.prediction.fiducial import EDGE, fraction_below
+from bacon_core.prediction.predictions import Status
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
 from bacon_core.theory.priors import Fixed, Prior
@@ -29,9 +33,12 @@ class OwnParameters:
     model_class: ModelClass
 
     @cached_property
+    def _model(self) -> ForwardModel:
+        return self.experiment.study.model(self.model_class)
+
+    @cached_property
     def priors(self) -> dict[str, Prior]:
-        every = self.experiment.pipeline.priors(self.model_class)
-        return {name: every[name] for name in self.model_class.priors}
+        return {name: self._model.space.priors[name] for name in self.model_class.priors}
 
     @cached_property
     def free(self) -> list[str]:
@@ -55,29 +62,29 @@ class OwnParameters:
         """The class's own parameters at a `point`."""
         fractions = dict.fromkeys(self.priors, 0.5)
         fractions.update(zip(self.free, np.clip(point, EDGE, 1 - EDGE).tolist(), strict=True))
-        return dict(self.model_class.sampler(self.priors, fractions))
+        with blamed_on(self.model_class, {}):
+            return dict(self.model_class.sampler(self.priors, fractions))
+
+    def signals(self, points: Array) -> tuple[list[Signal | None], Array]:
+        """The signal at each of the `points`, or None, and the status of each point."""
+        status = np.zeros(len(points), np.int8)
+        values = {}
+        for row, point in enumerate(points):
+            try:
+                values[row] = self.values(point)
+            except POINT_ERRORS as error:
+                status[row] = Status.of(error)
+        found, status[list(values)] = self.experiment.signals(self._model, list(values.values()))
+        by_row = dict(zip(values, found, strict=True))
+        return [by_row.get(row) for row in range(len(points))], status
 
     def signal(self, point: Array) -> Signal | None:
-        """At a `point`, in the fiducial cosmology; None if there is no theory."""
-        try:
-            values = self.experiment.fiducial | self.values(point)
-        except UnphysicalError:
-            return None
-        return self.experiment.signal(self.model_class, values)
-
-    def is_viable(self, point: Array) -> bool:
-        """Whether the theory accepts a `point`."""
-        try:
-            values = self.experiment.fiducial | self.values(point)
-        except UnphysicalError:
-            return False
-        return self.experiment.is_viable(self.model_class, values)
+        """The signal at one `point`, or None if there is none."""
+        return self.signals(point[None])[0][0]
 
     def spread(self, count: int, rng: np.random.Generator) -> Array:
         """`count` points [point, parameter] that cover the prior evenly."""
-        if not self.free:
-            return np.zeros((count, 0))
-        return qmc.Halton(len(self.free), rng=rng).random(count)
+        return evenly_spread(count, len(self.free), rng)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -96,10 +103,13 @@ class Candidate:
         boxes = []
         points = []
         signals = []
+        viable = []
         for level in range(_MOST_BOXES):
             boxes.append(np.where(own.leads_to_lcdm, _SHRINKING**-level, 1))
             new = own.origin + boxes[-1] * (own.spread(count, rng) - own.origin)
-            found = [signal and model.compressed(signal) for signal in map(own.signal, new)]
+            whole, status = own.signals(new)
+            found = [signal and model.compressed(signal) for signal in whole]
+            viable += list(status != Status.UNPHYSICAL)
             points += list(new)
             signals += found
             means = np.array([signal.baselines[0] for signal in found if signal])
@@ -113,8 +123,7 @@ class Candidate:
             density += inside.all(axis=1) / box.prod()
         has_theory = np.array([signal is not None for signal in signals])
         if not has_theory.any():
-            raise BaconError(f"Class '{own.model_class.name}' rejects every draw from its prior.")
-        viable = [good or own.is_viable(p) for good, p in zip(has_theory, points, strict=True)]
+            raise BaconError(f"Class '{own.model_class.name}' has no prediction in its prior.")
         solved = [signal for signal in signals if signal]
         return cls(
             own=own,

@@ -15,9 +15,9 @@ import attrs
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
 
-from bacon_core.builtin import LCDM
 from bacon_core.errors import BaconError
-from bacon_core.forecasting.experiments import Experiment, Signal
+from bacon_core.forecasting.experiment import Experiment
+from bacon_core.forward.blocks import Signal
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Fixed
 
@@ -59,13 +59,13 @@ class Linearised:
     def of(cls, experiment: Experiment, examples: Sequence[Signal]) -> "Linearised":
         """Linearise an `experiment`, keeping all that tells these `examples` from its LCDM."""
         fiducial = experiment.fiducial
-        lcdm = _lcdm_at(experiment, fiducial)
+        lcdm = _lcdm_at(experiment, {})
         weights = np.sum(list(experiment.shares.values()), axis=0)
         priors = []
         offset = []
         gravity_slopes = []
         feedback_slopes = []
-        for name, prior in experiment.shared_priors.items():
+        for name, prior in experiment.lcdm.space.priors.items():
             if isinstance(prior, Fixed):
                 continue
             quantiles = np.array([prior.quantile(fraction) for fraction in ndtr(_SIGMAS)])
@@ -74,7 +74,7 @@ class Linearised:
             priors.append((quantiles - mean) / width)
             offset.append((fiducial[name] - mean) / width)
             step = _STEP if offset[-1] < 0 else -_STEP
-            moved = _lcdm_at(experiment, fiducial | {name: fiducial[name] + step * width})
+            moved = _lcdm_at(experiment, {name: fiducial[name] + step * width})
             gravity_slopes.append(weights @ (moved.baselines - lcdm.baselines) / step)
             feedback_slopes.append((moved.feedback - lcdm.feedback) / step)
 
@@ -84,10 +84,10 @@ class Linearised:
         rows = [gravity, feedback, feedback_modes, lcdm.feedback]
         for one in [lcdm, *examples]:
             rows += [one.baselines - origin, one.feedback, one.boost_modes]
-        whitened = np.vstack(rows) @ experiment.whitening
+        whitened = experiment.whitening(np.vstack(rows))
         _, strength, directions = np.linalg.svd(whitened, full_matrices=False)
         count = np.clip(np.sum(strength > _FAINTEST), 1, _MOST_DIRECTIONS)
-        projection = experiment.whitening @ directions[:count].T
+        projection = experiment.whitening.projection(directions[:count].T)
         return cls(
             experiment=experiment,
             origin=origin,
@@ -118,8 +118,8 @@ class Linearised:
         return truth.baselines[baseline] + boost_error + feedback + noise
 
 
-def _lcdm_at(experiment: Experiment, values: Mapping[str, float]) -> Signal:
-    signal = experiment.signal(LCDM, values)
+def _lcdm_at(experiment: Experiment, change: Mapping[str, float]) -> Signal:
+    (signal,), _ = experiment.signals(experiment.lcdm, [change])
     if signal is None:
         raise BaconError("There is no LCDM at the centre of these priors.")
     return signal

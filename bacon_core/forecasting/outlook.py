@@ -10,8 +10,9 @@ from tqdm.auto import tqdm
 
 from bacon_core.builtin import LCDM
 from bacon_core.forecasting.candidates import Candidate, OwnParameters
-from bacon_core.forecasting.experiments import Experiment, Signal
+from bacon_core.forecasting.experiment import Experiment
 from bacon_core.forecasting.linearised import Linearised
+from bacon_core.forward.blocks import Signal
 from bacon_core.prediction.draws import generator
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
@@ -78,9 +79,9 @@ class Trial:
         """The trial of these `classes`, LCDM among them, in an `experiment`."""
         owns = {item.name: OwnParameters(experiment, item) for item in classes}
         examples = [
-            own.signal(point)
+            signal
             for name, own in owns.items()
-            for point in own.spread(_EXAMPLES, generator(seed, name, 0))
+            for signal in own.signals(own.spread(_EXAMPLES, generator(seed, name, 0)))[0]
         ]
         model = Linearised.of(experiment, [signal for signal in examples if signal])
         candidates = {
@@ -211,7 +212,7 @@ def _expected_intervals(candidate: Candidate, mocks: Array) -> dict[str, tuple[f
 
 def _confusion(trial: Trial, own: OwnParameters) -> dict[str, float]:
     rng = generator(trial.seed, own.model_class.name, 2)
-    truths = [own.signal(point) for point in own.spread(_TRUTHS, rng)]
+    truths, _ = own.signals(own.spread(_TRUTHS, rng))
     model = trial.model
     mocks = [model.mocks(model.compressed(one), _MOCKS_PER_TRUTH, rng) for one in truths if one]
     leading = np.argmax([trial.ln_evidence(n, np.vstack(mocks)) for n in trial.candidates], axis=0)

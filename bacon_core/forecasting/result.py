@@ -82,8 +82,7 @@ class Forecast:
 
     def plot(self, path: StrPath) -> Path:
         """Draw the confusion, and how detection rises with each parameter, into the file `path`."""
-        from bacon_core.classifier.evaluation.plots import draw_confusion
-        from bacon_core.figures import new_figure, save, set_title
+        from bacon_core.figures import draw_confusion, new_figure, save, set_title
 
         panels = [(name, key) for name, result in self.classes.items() for key in result.scans]
         rows = -(-len(panels) // _COLUMNS)

@@ -12,10 +12,11 @@ from bacon_core import registry
 from bacon_core.classifier.model import TWO_CLASSES, Model
 from bacon_core.classifier.verdicts.verdict import Verdict, named, with_probabilities
 from bacon_core.data.data import Data
+from bacon_core.data.sky_data import SkyData
 from bacon_core.errors import BaconError
-from bacon_core.likelihood.comparison import Comparison
-from bacon_core.likelihood.fit import fit
+from bacon_core.inference.comparison import Comparison
 from bacon_core.prediction.theory_error.model import TheoryError
+from bacon_core.workflows.fit import fit
 from bacon_core.workflows.model_settings import origin_of
 
 log = logging.getLogger("bacon")
@@ -35,35 +36,41 @@ def evidence_verdicts(model: Model, spectra: Sequence[Data], jobs: int | None) -
     """
     if len(spectra) >= _WORTH_A_NETWORK:
         log.warning("'bacon run --like FILE' trains a network, which judges many spectra faster.")
+    return [evidence_verdict(model, data, jobs, data.notes) for data in spectra]
+
+
+def evidence_verdict(
+    model: Model, data: Data | SkyData, jobs: int | None, notes: tuple[str, ...]
+) -> Verdict:
+    """The verdict, with these `notes`, on one spectrum or on `data` on the sky."""
+    verdict = Verdict(
+        file=data.name,
+        method="evidence",
+        status="error",
+        caution=model.caution if model.theory_error else None,
+        notes=notes,
+        data=data if isinstance(data, Data) else None,
+        model=model,
+    )
     error = TheoryError.from_json(model.theory_error) if model.theory_error else TheoryError()
-    verdicts = []
-    for data in spectra:
-        verdict = Verdict(
-            file=data.name,
-            method="evidence",
-            status="error",
-            caution=model.caution if model.theory_error else None,
-            notes=data.notes,
-            data=data,
-            model=model,
-        )
-        try:
-            comparison = fit(data, theory_error=error, jobs=jobs, **_choices(model))
-        except BaconError as failure:
-            verdicts.append(attrs.evolve(verdict, message=str(failure)))
+    try:
+        if isinstance(data, Data):
+            comparison = fit(data, theory_error=error, jobs=jobs, **_choices(model, SkyData()))
         else:
-            verdicts.append(_judged(verdict, comparison))
-    return verdicts
+            comparison = fit(data=data.sets, jobs=jobs, **_choices(model, data))
+    except BaconError as failure:
+        return attrs.evolve(verdict, message=str(failure))
+    return _judged(verdict, comparison)
 
 
-def _choices(model: Model) -> dict[str, Any]:
+def _choices(model: Model, sets: SkyData) -> dict[str, Any]:
     """The arguments of `fit` that give it the model's classes, priors and physics."""
     trained = model.training["dataset"]
     # A filter has no evidence. Its counterpart is that no class fits.
     names = [name for name in trained["classes"] if name != "random"]
     choices: dict[str, Any] = {}
     if "settings" in trained:
-        origin = origin_of(model, names)
+        origin = origin_of(model, names, sets=sets)
         classes = origin.classes
         choices = {"prescription": origin.prescriptions, "config": origin.settings}
         if len(feedbacks := trained["settings"]["feedback"]) > 1:

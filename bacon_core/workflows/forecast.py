@@ -1,7 +1,5 @@
 """What a survey, or any data, would detect: with no training, and no measurement."""
 
-from typing import Any
-
 import attrs
 from threadpoolctl import threadpool_limits
 
@@ -12,20 +10,17 @@ from bacon_core.data.files.options import FileOptions
 from bacon_core.data.reading import read_data
 from bacon_core.data.sky_data import DataSets, load_sky_data
 from bacon_core.data.survey import SurveyLike, get_survey
-from bacon_core.datasets.build import Classes
-from bacon_core.datasets.job import Job
 from bacon_core.errors import BaconError, require_whole
-from bacon_core.forecasting.experiments import Experiment, of_a_spectrum, of_the_sky, typical_data
+from bacon_core.forecasting.experiment import Experiment
 from bacon_core.forecasting.outlook import Trial, outlook_of
 from bacon_core.forecasting.result import Forecast
-from bacon_core.likelihood.class_by_class import record_of
-from bacon_core.likelihood.fit import parametric_classes
-from bacon_core.likelihood.sky.setup import one_prescription, set_up, with_marginalised_nuisance
-from bacon_core.likelihood.spectrum_setup import Prescriptions, SpectrumSetup
-from bacon_core.prediction.theory_error.model import TheoryError, resolve_theory_error
+from bacon_core.forward.mock import typical_data
+from bacon_core.forward.study import Choices, Prescriptions, parametric_classes, set_up
+from bacon_core.inference.fitting import with_fixed_errors
+from bacon_core.prediction.theory_error.model import TheoryError
+from bacon_core.registry import Classes
 from bacon_core.settings import Config, resolve_settings
-from bacon_core.theory.components import Feedback, ModelClass
-from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
+from bacon_core.theory.components import Feedback
 
 
 def forecast(
@@ -65,56 +60,32 @@ def forecast(
     settings = resolve_settings(config, feedback=feedback, prior_set=priors)
     if like is None and file_options and file_options.says_anything:
         raise BaconError("Options such as --box describe the files of --like, which is missing.")
-    if data is None:
-        if not (like is None or isinstance(like, Data)):
-            like = read_data(like, survey, file_options)
-        layout = get_survey(survey) if like is None else like.layout
-        error = resolve_theory_error(theory_error, layout.theory_error)
-        setup = SpectrumSetup.create(
-            typical_data(layout),
-            chosen,
-            settings,
-            prescription,
-            error,
-            leave_out_unserved=classes is None,
-        )
-        chosen = list(setup.classes)
-        first = setup.pipeline.prescriptions[0]
-        ideal = SpectrumSetup.create(setup.data, chosen, settings, first, TheoryError(size=0))
-        experiments = [of_a_spectrum(setup), of_a_spectrum(ideal)]
-        job = Job.create(setup.pipeline, chosen, seed)
-        record = record_of(job, setup.data.layout.to_json(), error.to_json())
-    else:
-        if like is not None or survey != "stage4":
-            raise BaconError("Give one of --survey, --like and --data.")
-        error = resolve_theory_error(theory_error, DEFAULT_THEORY_ERROR)
-        sky = set_up(
-            load_sky_data(data),
-            chosen,
-            settings,
-            one_prescription(prescription),
-            error_size=error.size,
-            seed=seed,
-            leave_out_unserved=classes is None,
-        )
-        sky = with_marginalised_nuisance(sky)
-        chosen = [item for item in chosen if item.name in sky.job.classes]
-        setups = [sky, attrs.evolve(sky, error_scale=0)] if sky.data.needs_spectra else [sky]
-        experiments = [of_the_sky(one, chosen) for one in setups]
-        record = record_of(sky.job, sky.describe(), {"kind": "boost", "size": error.size})
-    return _forecast(experiments if error.size else experiments[:1], chosen, seed, record)
-
-
-def _forecast(
-    experiments: list[Experiment], classes: list[ModelClass], seed: int, record: dict[str, Any]
-) -> Forecast:
-    """For the first of the `experiments`. A second is the same without theory error."""
+    if data is not None and (like is not None or survey != "stage4"):
+        raise BaconError("Give one of --survey, --like and --data.")
+    if not (like is None or isinstance(like, Data)):
+        like = read_data(like, survey, file_options)
+    layout = get_survey(survey) if like is None else like.layout
+    spectrum, sets = typical_data(layout) if data is None else None, load_sky_data(data)
+    choices = Choices(
+        settings=settings,
+        prescription=prescription,
+        theory_error=theory_error,
+        seed=seed,
+        leave_out_unserved=classes is None,
+    )
+    study = set_up(spectrum, sets, chosen, choices)
+    chosen = list(study.classes.values())
+    experiments = [Experiment(with_fixed_errors(study))]
+    if study.error.size and study.blocks[-1].needs_spectra:
+        first = study.model(LCDM).pipeline.prescriptions[0]
+        ideal = attrs.evolve(choices, prescription=first, theory_error=0.0)
+        experiments.append(Experiment(with_fixed_errors(set_up(spectrum, sets, chosen, ideal))))
     with threadpool_limits(1):
-        outlook, *ideal = (outlook_of(Trial.of(one, classes, seed)) for one in experiments)
+        outlook, *without = (outlook_of(Trial.of(one, chosen, seed)) for one in experiments)
     return Forecast(
-        name=experiments[0].name,
+        name=study.name,
         outlook=outlook,
-        without_theory_error=next(iter(ideal), None),
+        without_theory_error=next(iter(without), None),
         fiducial=experiments[0].fiducial,
-        record=record,
+        record=study.record(),
     )

@@ -1,0 +1,83 @@
+"""Which data on the sky a network is for, without their measured values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from bacon_core import storage
+from bacon_core.data.sky_data import SkyData
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.observables import DataVector
+
+
+def _checksum(data: DataVector) -> str:
+    """That of a set's covariance, and of its values if it is a prior. Machines round alike."""
+    rms = np.sqrt(np.diag(data.covariance))
+    arrays = {"rms": rms, "correlation": (data.covariance / rms / rms[:, None]).round(4) + 0.0}
+    arrays |= {"values": data.values} if data.is_prior else {}
+    return storage.checksum({name: values.astype(np.float32) for name, values in arrays.items()})
+
+
+@attrs.frozen(kw_only=True)
+class SkyLayout:
+    """What a `Survey` is for data on the sky.
+
+    Attributes:
+        sources: What opens each set again: a name, a path, or None for one made in Python.
+        checksums: For each set, that of its noise, and of its values too if it is a prior.
+        rows: For each set that a network is shown, the values that remain after any scale cuts.
+    """
+
+    sources: dict[str, str | None]
+    checksums: dict[str, str]
+    rows: dict[str, list[int]]
+
+    @classmethod
+    def of(cls, whole: SkyData, cut: SkyData, sources: Mapping[str, str | None]) -> "SkyLayout":
+        """The layout of some data, as loaded from their `sources` and as they are `cut`."""
+        rows = {
+            name: np.asarray(getattr(one.observable, "kept_rows", range(len(one.values)))).tolist()
+            for name, one in cut.sets.items()
+            if not one.is_prior
+        }
+        checksums = {name: _checksum(one) for name, one in whole.sets.items()}
+        return cls(sources=dict(sources), checksums=checksums, rows=rows)
+
+    @property
+    def name(self) -> str:
+        return " + ".join(self.checksums)
+
+    def to_json(self) -> dict[str, Any]:
+        return attrs.asdict(self)
+
+    def has_the_data_of(self, other: "SkyLayout") -> bool:
+        """Whether vectors for an `other` layout mean the same, wherever its files lie."""
+        return (self.checksums, list(self.rows.items())) == (
+            other.checksums,
+            list(other.rows.items()),
+        )
+
+    def mismatch(self, data: SkyData) -> str | None:
+        """Words for what keeps some `data` from having this layout, or None if nothing does."""
+        if data.sets.keys() != self.checksums.keys():
+            return f"The model's network is for {self.name}"
+        for name, one in data.sets.items():
+            if _checksum(one) != self.checksums[name]:
+                what = "values or errors" if one.is_prior else "errors"
+                return f"The {what} of {name} are not those of the model's network"
+        return None
+
+    def whitened(self, data: SkyData, values: Mapping[str, Array]) -> Array:
+        """What a network is given: `values[set][..., value]`, joined and in units of the noise.
+
+        Args:
+            data: The sets, before any scale cuts.
+            values: For each set that is shown, its values after the cuts.
+        """
+        parts = []
+        for name, rows in self.rows.items():
+            factor = np.linalg.cholesky(data.sets[name].covariance[np.ix_(rows, rows)])
+            parts.append(np.linalg.solve(factor, values[name].T).T)
+        return np.concatenate(parts, axis=-1)

@@ -1,0 +1,127 @@
+"""`ForwardModel`: one class, from points in its parameter space to signals in the data."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from bacon_core.errors import POINT_ERRORS
+from bacon_core.forward.blocks import Block, Signal
+from bacon_core.forward.space import ParameterSpace
+from bacon_core.forward.spectrum_block import SpectrumBlock
+from bacon_core.prediction.fiducial import fiducial_values, fraction_below
+from bacon_core.prediction.nonlinear import feedback_factors
+from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.predictions import Predictions
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.components import ModelClass, Parameters
+from bacon_core.theory.cosmology import Cosmologies, Cosmology
+from bacon_core.theory.grids import LINEAR_K
+from bacon_core.theory.priors import sample_independently
+from bacon_core.theory.spectra import LinearSpectrum
+
+# A search starts at least this share of a prior away from its limits.
+_NEAREST_START = 0.02
+
+
+@attrs.frozen(eq=False)
+class ForwardModel:
+    """One class, and the data that it is to explain. `Study.model` makes one.
+
+    Attributes:
+        pipeline: Makes the class's predictions.
+        space: The class, its parameters and those of the data.
+        blocks: The data. The blocks that are quickest to compute come first.
+    """
+
+    pipeline: Pipeline
+    space: ParameterSpace
+    blocks: tuple[Block, ...]
+
+    @property
+    def model_class(self) -> ModelClass:
+        return self.space.model_class
+
+    @cached_property
+    def start(self) -> Array:
+        """The point from which searches start: Planck's cosmology, and the class's LCDM limit.
+
+        The middle of a wide prior may be unphysical, with Omega_m above 1.
+        """
+        priors = self.space.priors
+        values = fiducial_values(self.pipeline, priors) | dict(self.model_class.lcdm_limit or {})
+        fractions = [fraction_below(priors[name], values[name]) for name in self.space.free]
+        return self.space.at_fractions(np.clip([fractions], _NEAREST_START, 1 - _NEAREST_START))[0]
+
+    def predict(self, values: Sequence[Parameters]) -> Predictions:
+        """The class at each of these sets of `values`."""
+        return self.pipeline.predict_many(self.model_class, values)
+
+    def predict_at(self, points: Array, nominal: bool = False) -> Predictions:
+        """The class at `points` of its space, with `nominal` amplitudes if that is asked for."""
+        make = self.pipeline.with_nominal_amplitudes if nominal else self.pipeline.predict_many
+        columns = self.space.quantiles(points)
+        rows = np.column_stack(list(columns.values())).tolist()
+        values = [dict(zip(columns, row, strict=True)) for row in rows]
+        refusals = {}
+        if self.model_class.sampler is not sample_independently:
+            for row, point in enumerate(points):
+                try:
+                    values[row] = self.space.values(point)
+                except POINT_ERRORS as error:
+                    refusals[row] = error
+        batch = make(self.model_class, values)
+        for row, refusal in refusals.items():
+            batch.set_aside(row, refusal)
+        return batch
+
+    def signals(self, batch: Predictions, blocks: int | None = None) -> list[Signal]:
+        """The signal of a `batch` in each block, or in only this many of the first `blocks`.
+
+        The points that have no signal are set aside in the batch, which gives their status.
+        """
+        batch.require_theories()
+        return [block.signal(batch) for block in self.blocks[:blocks]]
+
+    def slow_coordinates(self, block: Block) -> list[int]:
+        """The coordinates that a `block`'s signal depends on, other than by `fast_feedback`."""
+        used = {*self.pipeline.priors(self.model_class), *block.nuisance_names}
+        feedback = self.pipeline.methods.feedback
+        if feedback and self.fast_feedback(block):
+            used -= set(feedback.priors)
+        return [index for index, name in enumerate(self.space.free) if name in used]
+
+    def fast_feedback(self, block: Block) -> Callable[[Array], Array] | None:
+        """A function from points to a `block`'s `Signal.feedback`, if that needs no solver.
+
+        It gives NaN at the points that the feedback model refuses.
+        """
+        feedback = self.pipeline.methods.feedback
+        if not (isinstance(block, SpectrumBlock) and feedback) or feedback.uses_cosmology:
+            return None
+        bins = block.data.observable
+
+        def ln_feedback(points: Array) -> Array:
+            columns = self.space.quantiles(points)
+            try:
+                parameters = {name: columns[name] for name in feedback.priors}
+                factors = feedback_factors(
+                    feedback, _any(len(points), bins.z), parameters, bins.nodes
+                )
+            except POINT_ERRORS:
+                if len(points) == 1:
+                    return np.full((1, len(block.values)), np.nan)
+                return np.vstack([ln_feedback(half) for half in np.array_split(points, 2)])
+            return np.log(bins.average(factors)[:, block.data.used])
+
+        return ln_feedback
+
+
+def _any(count: int, z: Array) -> LinearSpectrum:
+    """A batch of `count` stand-ins for linear spectra, for code that reads only their `z`."""
+    usual = attrs.asdict(Cosmology())
+    columns: dict[str, Any] = {name: np.full((count, 1, 1), value) for name, value in usual.items()}
+    power = np.broadcast_to(np.nan, (count, len(z), len(LINEAR_K)))
+    return LinearSpectrum(Cosmologies(**columns), z, power)

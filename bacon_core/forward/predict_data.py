@@ -1,0 +1,140 @@
+"""The theory of data on the sky, at one point."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from bacon_core import toml_files
+from bacon_core.data.scale_cuts import with_harmless_scales
+from bacon_core.data.sky_data import DataSets, load_sky_data
+from bacon_core.errors import UnservedError
+from bacon_core.forward.study import SKY_PRESCRIPTION
+from bacon_core.prediction.blame import blamed_on, describe_values
+from bacon_core.prediction.prediction import Prediction
+from bacon_core.prediction.spectrum import predict
+from bacon_core.settings import Config, resolve_settings
+from bacon_core.tables import aligned, made_by
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.components import Feedback, ModelClass, Prescription
+from bacon_core.theory.observables import DataVector
+
+
+@attrs.frozen(eq=False)
+class PredictedSet:
+    """The `theory` of one set of `data`, at these values of its `nuisance` parameters."""
+
+    data: DataVector
+    nuisance: dict[str, float]
+    theory: Array
+
+    @property
+    def chi2(self) -> float:
+        """After the cuts, with the data's covariance alone."""
+        difference = self.data.values - self.theory
+        return float(difference @ np.linalg.solve(self.data.covariance, difference))
+
+
+@attrs.frozen(eq=False)
+class PredictedData:
+    """One `prediction`, and what it gives for each set of `data`."""
+
+    prediction: Prediction
+    data: dict[str, PredictedSet]
+
+    @property
+    def chi2(self) -> float:
+        """Of all the sets."""
+        return sum(one.chi2 for one in self.data.values())
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those of the cosmology, the feedback and the class, with sigma8 and S8."""
+        prediction = self.prediction
+        return {
+            **attrs.asdict(prediction.cosmology),
+            **prediction.feedback_parameters,
+            **prediction.parameters,
+            "sigma8": prediction.sigma8,
+            "S8": prediction.S8,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        data = {
+            name: {"theory": one.theory.tolist(), "chi2": one.chi2, "nuisance": one.nuisance}
+            for name, one in self.data.items()
+        }
+        return {
+            "class": self.prediction.model_class.name,
+            "parameters": self.parameters,
+            "data": data,
+            "chi2": self.chi2,
+            "version": made_by(),
+        }
+
+    def __str__(self) -> str:
+        rows = [["set", "group", "data", "error", "theory"]]
+        totals = []
+        for name, one in self.data.items():
+            errors = np.sqrt(np.diag(one.data.covariance))
+            labels = one.data.labels or [""] * len(errors)
+            for label, *numbers in zip(labels, one.data.values, errors, one.theory, strict=True):
+                rows.append([name, label, *(f"{number:.6g}" for number in numbers)])
+            where = f", at {describe_values(one.nuisance)}" if one.nuisance else ""
+            totals.append(f"{name}: chi2 = {one.chi2:.2f} for {len(errors)} values{where}")
+        point = f"{self.prediction.model_class.name} at {describe_values(self.parameters)}"
+        return "\n".join([aligned(rows, left=2), "", point, *totals, f"Made by {made_by()}"])
+
+
+def predict_data(
+    model_class: str | ModelClass,
+    /,
+    *,
+    data: DataSets,
+    prescription: str | Prescription = SKY_PRESCRIPTION,
+    feedback: str | Feedback | None = None,
+    config: Config = None,
+    exact: str | Iterable[str] = (),
+    **parameters: float,
+) -> PredictedData:
+    """The theory vector and chi2 of each data set, for one class at one point.
+
+    Args:
+        model_class: A class, or its name.
+        data: Names of data sets, or TOML files that describe them.
+        prescription: The formula for nonlinear LCDM.
+        feedback: A model of baryonic feedback, or "none". By default it is "hmcode".
+        config: `Settings`, or a TOML file of them.
+        exact: Slow codes to use in place of the fast stages, such as camb.
+        **parameters: As for `predict`, with those of the data's nuisance, such as A_IA or
+            "des-y3.A_IA". One that is left out takes the centre of its prior in the set "planck".
+    """
+    sky = load_sky_data(data)
+    settings = resolve_settings(config, feedback=feedback, exact=exact)
+    priors_of_nuisance, priors = sky.split(settings.priors)
+    settings = attrs.evolve(settings, priors=priors, prior_set=settings.prior_set or "planck")
+    given, physical = sky.split(parameters)
+    values = {name: prior.centre for name, prior in priors_of_nuisance.items()}
+    values |= {name: toml_files.number(name, value) for name, value in given.items()}
+    prediction = predict(
+        model_class,
+        prescription=prescription,
+        feedback=None,
+        config=settings,
+        exact=(),
+        seed=0,
+        **physical,
+    )
+    chosen = prediction.model_class
+    sky = with_harmless_scales(sky, [(chosen, {**chosen.priors, **chosen.wide_priors})])
+    result = {}
+    for name, one in sky.sets.items():
+        nuisance = sky.nuisance_of(name, values)
+        try:
+            with blamed_on(prediction.model_class, parameters):
+                theory = np.asarray(one.observable(prediction, nuisance), float)
+        except UnservedError as error:
+            raise UnservedError(f"{name} cannot be used. {error}") from error
+        result[name] = PredictedSet(one, nuisance, theory)
+    return PredictedData(prediction, result)

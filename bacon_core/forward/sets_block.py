@@ -1,0 +1,206 @@
+"""Data sets on the sky as a block of data: their joined vector, from their own observables."""
+
+from functools import cached_property
+
+import attrs
+import numpy as np
+from scipy.linalg import block_diag
+
+from bacon_core.builtin import LCDM
+from bacon_core.data.needs import Needs
+from bacon_core.data.sky_data import SkyData
+from bacon_core.errors import SolverError, UnservedError, UnservedPointError
+from bacon_core.forward.blocks import Signal
+from bacon_core.forward.noise import Whitening
+from bacon_core.prediction.prediction import Prediction
+from bacon_core.prediction.predictions import Predictions
+from bacon_core.prediction.theory_error.model import TheoryError, boost_modes_at
+from bacon_core.prediction.theory_error.processes import square_root
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.components import Parameters
+from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
+from bacon_core.theory.observables import SpectrumObservable
+
+BOOST_MODES = 8
+"""The modes of the boost error. Projection along the line of sight averages finer ones away."""
+
+# Errors are projected at this share of their size, where the projection is linear in them.
+_SMALL = 0.01
+_VARIANTS_AT_ONCE = 64
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class SetsBlock:
+    """A `Block` of some of the `data`'s sets. Either all of them need a spectrum, or none does.
+
+    Attributes:
+        data: All the sets of a job, among which nuisance parameters have their names.
+        names: The sets in this block.
+        boost_scale: The boost error over its standard size.
+        prescription: The place, among the pipeline's prescriptions, of the one that they use.
+        fixed_modes: The theory errors that are the same at all points, as [mode, value].
+    """
+
+    data: SkyData
+    names: tuple[str, ...]
+    boost_scale: float
+    prescription: int
+    whitening: Whitening
+    fixed_modes: Array
+
+    @classmethod
+    def of(
+        cls, data: SkyData, names: tuple[str, ...], error_size: float, prescription: int
+    ) -> "SetsBlock":
+        """A block with the sets' own covariances, and a boost error of this `error_size`."""
+        whitening = Whitening.joined(
+            [Whitening.of_covariance(data.sets[name].covariance) for name in names]
+        )
+        return cls(
+            data=data,
+            names=names,
+            boost_scale=error_size / DEFAULT_THEORY_ERROR,
+            prescription=prescription,
+            whitening=whitening,
+            fixed_modes=np.zeros((0, len(whitening.is_broad))),
+        )
+
+    @cached_property
+    def values(self) -> Array:
+        return np.concatenate([self.data.sets[name].values for name in self.names])
+
+    @property
+    def shares(self) -> Array:
+        return np.array([[1.0], [0.0]])  # The feedback is always there, so it is in the baseline.
+
+    @property
+    def feedback_modes(self) -> Array:
+        return np.zeros((0, len(self.values)))
+
+    @property
+    def fixed_variance(self) -> Array:
+        return np.sum(self.fixed_modes**2, axis=0)
+
+    @cached_property
+    def _needs(self) -> Needs | None:
+        return Needs.of({name: self.data.sets[name].observable for name in self.names})
+
+    @property
+    def needs_spectra(self) -> bool:
+        return self._needs is not None
+
+    @property
+    def nuisance_names(self) -> frozenset[str]:
+        return frozenset(
+            self.data.full_name(name, parameter)
+            for name in self.names
+            for parameter in self.data.sets[name].observable.priors
+        )
+
+    def by_set(self, vector: Array) -> dict[str, Array]:
+        """The parts of one of the block's `vector[..., value]` that belong to each set."""
+        ends = np.cumsum([len(self.data.sets[name].values) for name in self.names])[:-1]
+        return dict(zip(self.names, np.split(vector, ends, axis=-1), strict=True))
+
+    @cached_property
+    def _boost_modes(self) -> Array:
+        assert self._needs
+        return self.boost_scale * boost_modes_at(self._needs.k, self._needs.z, BOOST_MODES)
+
+    def _vectors(self, prediction: Prediction, values: Parameters, power: Array | None) -> Array:
+        """The joined vectors [variant, value] of one point, for each `power[variant, z, k]`."""
+        parts = []
+        for name in self.names:
+            observable = self.data.sets[name].observable
+            nuisance = self.data.nuisance_of(name, values)
+            try:
+                if isinstance(observable, SpectrumObservable):
+                    assert self._needs and power is not None
+                    own = self._needs.part_for(name, power)
+                    vectors = observable.project(prediction, own, nuisance)
+                else:
+                    vectors = np.asarray(observable(prediction, nuisance), float)[None]
+            except UnservedError as error:
+                raise UnservedPointError(f"{name} cannot be used. {error}") from error
+            if not np.isfinite(vectors).all():
+                raise SolverError(f"The theory of {name} is not finite.")
+            parts.append(vectors)
+        return np.concatenate(parts, axis=1)
+
+    def signal(self, batch: Predictions) -> Signal:
+        needs = self._needs
+        has_modes = needs and self.boost_scale and batch.model_class is not LCDM
+        shape = (len(batch.values), 1, BOOST_MODES if has_modes else 0, len(self.values))
+        signal = Signal.missing(*shape)
+        earlier = set(batch.errors)
+        factors = needs and batch.factors(needs.k, needs.z, keep_linear=True)
+        for row, error in batch.errors.items():
+            if row not in earlier and isinstance(error, UnservedError):
+                batch.errors[row] = UnservedPointError(f"{self.names[0]} cannot be used. {error}")
+
+        def fill(row: int, prediction: Prediction) -> None:
+            power = factors.power[row, self.prescription, None] if factors else None
+            if factors and has_modes and power is not None:
+                boost_rms = factors.boost_error[row] * np.log(factors.boost[row, 0])
+                power = np.concatenate([power, power * np.exp(boost_rms * self._boost_modes)])
+            vectors = self._vectors(prediction, batch.values[row], power)
+            signal.baselines[row] = vectors[0]
+            signal.feedback[row] = 0
+            signal.boost_modes[row] = vectors[1:] - vectors[0]
+
+        batch.each(fill)
+        return signal
+
+    def with_drawn_errors(self, signal: Signal, rng: np.random.Generator) -> Array:
+        """What each point of a `signal` might really be, as [point, value], without any noise."""
+        points, modes, _ = signal.boost_modes.shape
+        boost_error = rng.standard_normal((points, 1, modes)) @ signal.boost_modes
+        fixed_error = rng.standard_normal((points, len(self.fixed_modes))) @ self.fixed_modes
+        return (signal.baselines + boost_error)[:, 0] + fixed_error
+
+    def with_fixed_errors(
+        self, prediction: Prediction, values: Parameters, error: TheoryError | None
+    ) -> "SetsBlock":
+        """The block with further errors in its covariance, which are taken at one point.
+
+        Args:
+            prediction: That point. Every class must get the same covariance, so it is LCDM's.
+            values: The nuisance parameters there.
+            error: A theory error whose code error and feedback error are to be included. The
+                nuisance parameters that are marginalised analytically always are.
+        """
+        covariances = [self._with_nuisance(name, prediction, values) for name in self.names]
+        if not (error and error.size and self._needs):
+            whitening = Whitening.joined(list(map(Whitening.of_covariance, covariances)))
+            return attrs.evolve(self, whitening=whitening)
+        modes = self._projected(error, prediction, values)
+        whitening = Whitening.of_covariance(block_diag(*covariances), modes.T @ modes)
+        return attrs.evolve(self, whitening=whitening, fixed_modes=modes)
+
+    def _with_nuisance(self, name: str, prediction: Prediction, values: Parameters) -> Array:
+        """C + T T^T, where a column of T is the effect of one sigma of nuisance parameters."""
+        one = self.data.sets[name]
+        covariance = one.covariance.copy()
+        centre = self.data.nuisance_of(name, values)
+        for group in one.observable.marginalised:
+            for step in np.linalg.cholesky(group.covariance).T:
+                up, down = (
+                    one.observable(prediction, centre | dict(zip(group.names, moved, strict=True)))
+                    for moved in (group.mean + step, group.mean - step)
+                )
+                covariance += np.outer(up - down, up - down) / 4
+        return covariance
+
+    def _projected(self, error: TheoryError, prediction: Prediction, values: Parameters) -> Array:
+        """The modes [mode, value] of the code error and of the feedback error."""
+        assert self._needs
+        k, z = self._needs.k, self._needs.z
+        factors = prediction.factors(k, z)
+        on_grid = error.on(k, z, [item.name for item in prediction.methods.prescriptions])
+        of_feedback = on_grid.feedback_modes * np.log(factors.feedback).reshape(-1, 1)
+        modes = np.hstack([square_root(on_grid.code_covariance()), of_feedback]).T
+        power = factors.power[self.prescription]
+        changed = power * np.exp(_SMALL * modes.reshape(-1, len(z), len(k)))
+        parts = np.array_split(changed, -(-len(changed) // _VARIANTS_AT_ONCE))
+        vectors = np.vstack([self._vectors(prediction, values, part) for part in parts])
+        return (vectors - self._vectors(prediction, values, power[None])) / _SMALL

@@ -1,0 +1,284 @@
+"""`Study`: all that the classes of one job share, namely the data, the priors and the physics."""
+
+import logging
+from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import attrs
+import numpy as np
+
+from bacon_core import registry
+from bacon_core.data.data import Data
+from bacon_core.data.needs import Needs
+from bacon_core.data.scale_cuts import with_harmless_scales
+from bacon_core.data.sky_data import SkyData
+from bacon_core.errors import POINT_ERRORS, BaconError, UnservedError
+from bacon_core.fingerprints import fingerprint_of
+from bacon_core.forward.blocks import Block
+from bacon_core.forward.model import ForwardModel
+from bacon_core.forward.sets_block import SetsBlock
+from bacon_core.forward.space import ParameterSpace, evenly_spread
+from bacon_core.forward.spectrum_block import SpectrumBlock
+from bacon_core.prediction.draws import values_at
+from bacon_core.prediction.fiducial import fiducial_values
+from bacon_core.prediction.job import Job
+from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.prior_ranges import PriorSpans, pipeline_for_priors
+from bacon_core.prediction.served import served_classes
+from bacon_core.prediction.theory_error.model import TheoryError, resolve_theory_error
+from bacon_core.settings import Settings, describe_priors
+from bacon_core.theory.components import ModelClass, Prescription
+from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
+from bacon_core.theory.observables import SpectrumObservable
+from bacon_core.theory.prior_sets import DEFAULT_SKY_PRIOR_SET
+from bacon_core.theory.priors import Prior
+
+log = logging.getLogger("bacon")
+
+SKY_PRESCRIPTION = "hmcode"
+SKY_FEEDBACK = "hmcode"
+_TRIAL_POINTS = 16
+
+Prescriptions = str | Prescription | Iterable[str | Prescription] | None
+
+
+@attrs.frozen(kw_only=True)
+class Choices:
+    """What a user has chosen for a job, besides its data and its classes.
+
+    Attributes:
+        settings: The priors and the physics. The priors may include those of nuisance parameters.
+        prescription: The formulas for nonlinear LCDM; None for the data's default.
+        theory_error: A size, a whole `TheoryError`, or None for the data's default.
+        seed: Fixes every random number.
+        free_amplitude: Whether a spectrum has an unknown factor at each redshift.
+        leave_out_unserved: Whether a class for which the data cannot be computed is left out, with
+            a notice. If not, it is refused.
+    """
+
+    settings: Settings
+    prescription: Prescriptions = None
+    theory_error: float | TheoryError | None = None
+    seed: int = 0
+    free_amplitude: bool = False
+    leave_out_unserved: bool = False
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Study:
+    """A job that is ready to run, here or in a worker. `set_up` makes one.
+
+    Attributes:
+        job: The classes and their pipeline.
+        sets: The data sets on the sky, after any cuts. There may be none.
+        blocks: Those sets and any spectrum, in blocks with independent errors.
+        nuisance_priors: Of the sets' sampled nuisance parameters, with the user's changes.
+        error: The theory error.
+        whole_error_on_sets: Whether the sets take all of it. By default they take only the boost's.
+    """
+
+    job: Job
+    sets: SkyData
+    blocks: tuple[Block, ...]
+    nuisance_priors: dict[str, Prior]
+    error: TheoryError
+    whole_error_on_sets: bool
+
+    @property
+    def spectrum(self) -> SpectrumBlock | None:
+        """The block of the matter spectrum, if there is one."""
+        return next((one for one in self.blocks if isinstance(one, SpectrumBlock)), None)
+
+    @property
+    def name(self) -> str:
+        """The name of the data."""
+        return " + ".join([*([self.spectrum.data.name] if self.spectrum else []), *self.sets.sets])
+
+    @cached_property
+    def _resolved(self) -> tuple[Pipeline, dict[str, ModelClass]]:
+        return self.job.resolve()
+
+    @property
+    def classes(self) -> dict[str, ModelClass]:
+        """The classes that can be computed for these data, by name."""
+        return self._resolved[1]
+
+    def model(self, model_class: str | ModelClass) -> ForwardModel:
+        """The forward model of one of the `classes`, or of a `model_class` outside the job."""
+        pipeline = self._resolved[0]
+        chosen = self.classes[model_class] if isinstance(model_class, str) else model_class
+        priors = {**pipeline.priors(chosen), **self.nuisance_priors}
+        return ForwardModel(pipeline, ParameterSpace(chosen, priors), self.blocks)
+
+    def with_only(self, names: Container[str]) -> "Study":
+        """The same study of only the data sets that have these `names`."""
+        blocks = _blocks_of_sets(self.sets, names, self.error, self._resolved[0])
+        return attrs.evolve(self, blocks=tuple(blocks))
+
+    def record(self) -> dict[str, Any]:
+        """What decides the results, as JSON: the `priors`, `settings`, `seed` and `versions`."""
+        shared, own = self.job.describe()
+        choices = ("prior_set", "prescriptions", "feedback", "boost", "calibrated", "exact")
+        settings = {key: shared[key] for key in choices}
+        if self.sets.sets:
+            sets = self.sets.to_json() | {"sampled": describe_priors(self.nuisance_priors)}
+            settings["data" if self.spectrum else "survey"] = sets
+        if self.spectrum:
+            settings["survey"] = self.spectrum.data.layout.to_json()
+        settings["theory_error"] = {"kind": "boost", "size": self.error.size}
+        if self.spectrum or self.whole_error_on_sets:
+            settings["theory_error"] = self.error.to_json()
+        return {
+            "priors": {name: shared["priors"] | entry["priors"] for name, entry in own.items()},
+            "settings": settings,
+            "seed": self.job.seed,
+            "versions": {
+                **shared["versions"],
+                **{f"class {name}": entry["plugin"] for name, entry in own.items()},
+                **{name: version(name) for name in ("numpy", "scipy", "nautilus-sampler")},
+            },
+        }
+
+    def fingerprints(self) -> dict[str, str]:
+        """For each class, a hash of all the data, settings and code that decide its work."""
+        shared, own = self.job.describe()
+        spectrum = self.spectrum and (self.spectrum.data, self.spectrum.free_amplitude)
+        errors = (self.error, self.whole_error_on_sets)
+        common = fingerprint_of([shared, spectrum, self.sets, self.nuisance_priors, errors])
+        return {name: fingerprint_of([common, entry]) for name, entry in own.items()}
+
+
+def set_up(
+    spectrum: Data | None, sets: SkyData, classes: Sequence[ModelClass], choices: Choices
+) -> Study:
+    """Apply the defaults that go with the data, and refuse at once whatever would fail later.
+
+    A spectrum brings its own defaults, also when it is joined with data on the sky.
+
+    Args:
+        spectrum: A measured matter spectrum, if there is one.
+        sets: The data sets on the sky, of which there may be none.
+        classes: The classes to compare.
+        choices: The rest of what the user asked for.
+    """
+    nuisance, priors = sets.split(choices.settings.priors)
+    if fixed := sorted(nuisance.keys() - sets.priors.keys()):
+        raise BaconError(
+            f"{fixed[0]} is marginalised analytically. To change its prior, describe the data set "
+            "in a TOML file of your own."
+        )
+    Needs.of({name: one.observable for name, one in sets.sets.items()})
+    default_size = spectrum.layout.theory_error if spectrum else DEFAULT_THEORY_ERROR
+    error = resolve_theory_error(choices.theory_error, default_size)
+    settings = attrs.evolve(choices.settings, priors=priors)
+    pipeline = _pipeline(spectrum, sets, classes, attrs.evolve(choices, settings=settings))
+    if choices.leave_out_unserved and sets.needs_spectra:
+        classes = _without_screened_lensing(classes)
+    sets = with_harmless_scales(sets, [(item, pipeline.priors(item)) for item in classes])
+
+    blocks = _blocks_of_sets(sets, sets.sets, error, pipeline)
+    if spectrum:
+        names = [item.name for item in pipeline.prescriptions]
+        layout = attrs.evolve(spectrum.layout, theory_error=error.size)
+        options = (bool(pipeline.feedbacks), choices.free_amplitude)
+        blocks.append(
+            SpectrumBlock.of(attrs.evolve(spectrum, layout=layout), error, names, *options)
+        )
+    study = Study(
+        job=Job.create(pipeline, classes, choices.seed),
+        sets=sets,
+        blocks=tuple(blocks),
+        nuisance_priors=sets.priors | nuisance,
+        error=error,
+        whole_error_on_sets=isinstance(choices.theory_error, TheoryError),
+    )
+    served = served_classes(
+        classes, lambda item: _refusal(study.model(item)), choices.leave_out_unserved
+    )
+    return attrs.evolve(study, job=Job.create(pipeline, served, choices.seed))
+
+
+def _blocks_of_sets(
+    sets: SkyData, wanted: Container[str], error: TheoryError, pipeline: Pipeline
+) -> list[Block]:
+    """The `wanted` sets that need no spectrum as one block, and then the others as a second."""
+    prescriptions = [item.name for item in pipeline.prescriptions]
+    used = prescriptions.index(SKY_PRESCRIPTION) if SKY_PRESCRIPTION in prescriptions else 0
+    names = [name for name in sets.sets if name in wanted]
+    slow = tuple(n for n in names if isinstance(sets.sets[n].observable, SpectrumObservable))
+    groups = (tuple(name for name in names if name not in slow), slow)
+    return [SetsBlock.of(sets, group, error.size, used) for group in groups if group]
+
+
+def _pipeline(
+    spectrum: Data | None, sets: SkyData, classes: Sequence[ModelClass], choices: Choices
+) -> Pipeline:
+    """The pipeline for these data, refused unless its tables hold the whole of the priors."""
+    settings = choices.settings
+    given = choices.prescription
+    wanted = [given] if isinstance(given, Prescription) else given
+    if spectrum:
+        settings = attrs.evolve(settings, k=spectrum.observable.nodes, redshifts=spectrum.layout.z)
+        pipeline = pipeline_for_priors(settings, wanted, classes)
+    else:
+        prescriptions = registry.prescriptions.select(wanted or SKY_PRESCRIPTION)
+        if len(prescriptions) != 1:
+            raise BaconError("With --data, give one prescription.")
+        settings = attrs.evolve(settings, prior_set=settings.prior_set or DEFAULT_SKY_PRIOR_SET)
+        if not sets.needs_spectra:
+            settings = attrs.evolve(settings, feedback=())
+        pipeline = Pipeline.create(settings, prescriptions, classes, SKY_FEEDBACK)
+    if sets.sets:
+        spans = PriorSpans.of(pipeline)
+        if "linear" in sets.tables_needed:
+            spans.require_spectra(pipeline)
+        if "recombination" in sets.tables_needed:
+            spans.require_sound_horizon()
+    if len(pipeline.feedbacks) > 1:
+        raise BaconError("A fit takes one feedback model; choose it with --feedback.")
+    return pipeline
+
+
+def _without_screened_lensing(classes: Sequence[ModelClass]) -> list[ModelClass]:
+    for item in (item for item in classes if item.screened_lensing):
+        log.warning(
+            "Leaving out %s, whose screened lensing would cut the shear of every class. Name it "
+            "in --classes to fit it.",
+            item.name,
+        )
+    return [item for item in classes if not item.screened_lensing]
+
+
+def _refusal(model: ForwardModel) -> UnservedError | None:
+    """Why the data cannot be computed for a class, if that is so over most of its prior.
+
+    The shared parameters stay at Planck's values, since much of a wide prior is unphysical.
+    """
+    own = {name: model.space.priors[name] for name in model.model_class.priors}
+    shared = fiducial_values(model.pipeline, model.space.priors)
+    values = []
+    for row in evenly_spread(_TRIAL_POINTS if own else 1, len(own), np.random.default_rng(0)):
+        try:
+            values.append(
+                shared | values_at(model.model_class, own, dict(zip(own, row, strict=True)))
+            )
+        except POINT_ERRORS:
+            continue
+    batch = model.predict(values)
+    model.signals(batch)
+    refusals = [error for error in batch.errors.values() if isinstance(error, UnservedError)]
+    return refusals[0] if len(refusals) > len(batch.points) else None
+
+
+def parametric_classes(classes: registry.Classes) -> list[ModelClass]:
+    """Those of the `classes` that have a likelihood; by default of all that are installed."""
+    selected = registry.model_classes.select(classes)
+    chosen = [item for item in selected if not item.filter]
+    if len(chosen) < len(selected) and classes is not None:
+        names = ", ".join(item.name for item in selected if item.filter)
+        log.warning("Leaving out %s: a random filter has no parameters to fit.", names)
+    if not chosen:
+        raise BaconError("Give at least one class with a parametric theory.")
+    return chosen

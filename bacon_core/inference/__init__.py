@@ -1,0 +1,1 @@
+"""The likelihood, the samplers, and what a fit reports."""

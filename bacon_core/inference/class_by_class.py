@@ -1,0 +1,79 @@
+"""Does a task for each class, in processes of their own where that pays, and compares the fits."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import as_completed
+from typing import TypeVar
+
+import attrs
+from loky import BrokenProcessPool, cpu_count
+from scipy.special import softmax
+from tqdm.auto import tqdm
+
+from bacon_core.builtin import LCDM
+from bacon_core.errors import BaconError
+from bacon_core.inference.class_fit import ClassFit
+from bacon_core.processes import process_pool
+
+T = TypeVar("T")
+
+# A worker takes about two seconds to start, so work that seems shorter than this is done here.
+_SECONDS_WORTH_WORKERS = 12.0
+
+
+def for_each_class(
+    task: Callable[[str], T], names: Sequence[str], jobs: int | None, title: str
+) -> dict[str, T]:
+    """`task(name)` of each class, under a progress bar.
+
+    Args:
+        task: What to do. Its result must not depend on where it runs.
+        names: The classes.
+        jobs: The number of processes. With None, classes are taken here one by one, until those
+            that remain seem worth one worker for each core.
+        title: That of the progress bar.
+    """
+    results = _as_they_finish(task, list(names), jobs)
+    found = dict(tqdm(results, total=len(names), desc=title, unit=" classes"))
+    return {name: found[name] for name in names}
+
+
+def _as_they_finish(
+    task: Callable[[str], T], waiting: list[str], jobs: int | None
+) -> Iterator[tuple[str, T]]:
+    workers = cpu_count() if jobs is None else jobs
+    is_worth_workers = jobs is not None
+    while waiting and not (is_worth_workers and min(workers, len(waiting)) > 1):
+        name, start = waiting.pop(0), time.monotonic()
+        yield name, task(name)
+        is_worth_workers |= (time.monotonic() - start) * len(waiting) > _SECONDS_WORTH_WORKERS
+    if not waiting:
+        return
+    pool = process_pool(min(workers, len(waiting)))
+    try:
+        # LCDM is quickest, so it goes last and fills the gap.
+        order = sorted(waiting, key=lambda name: name == LCDM.name)
+        running = {pool.submit(task, name): name for name in order}
+        for future in as_completed(running):
+            yield running[future], future.result()
+    except BrokenProcessPool as error:
+        raise BaconError(
+            "A worker died. 'bacon check-plugin' finds a class that crashes."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def compared(fits: Mapping[str, ClassFit]) -> dict[str, ClassFit]:
+    """The `fits`, each with its share of the evidence, and its ln B and Delta chi2 against LCDM."""
+    odds = softmax([result.log_evidence for result in fits.values()]).tolist()
+    lcdm = fits.get(LCDM.name)
+    return {
+        name: attrs.evolve(
+            result,
+            probability=probability,
+            ln_B=result.log_evidence - lcdm.log_evidence if lcdm else None,
+            delta_chi2=result.chi2 - lcdm.chi2 if lcdm else None,
+        )
+        for (name, result), probability in zip(fits.items(), odds, strict=True)
+    }

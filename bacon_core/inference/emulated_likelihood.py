@@ -1,0 +1,132 @@
+"""The likelihood of all the blocks from emulators, which go on learning from exact calls."""
+
+import attrs
+import numpy as np
+
+from bacon_core.inference.emulator import Emulator
+from bacon_core.inference.exact import Evaluation, ExactLikelihood
+from bacon_core.inference.likelihood import Residuals, summed
+from bacon_core.inference.wall import Wall
+from bacon_core.prediction.predictions import Status
+from bacon_core.theory.arrays import Array
+
+_POINTS_AT_ONCE = 512
+# An emulator learns from the points whose tempered ln L is within this much per dimension of the
+# best, and from between these multiples of the points in one round.
+_NEAR_PER_DIMENSION = 10
+_ROUNDS_OF_POINTS = (2, 8)
+
+
+@attrs.frozen(eq=False)
+class _Known:
+    """The exact `residuals` and `ln_likelihood` of one block at some `points`, oldest first."""
+
+    points: Array
+    residuals: Residuals
+    ln_likelihood: Array
+
+    def then(self, later: "_Known") -> "_Known":
+        return _Known(
+            np.vstack([self.points, later.points]),
+            Residuals.joined([self.residuals, later.residuals]),
+            np.append(self.ln_likelihood, later.ln_likelihood),
+        )
+
+    def take(self, rows: Array) -> "_Known":
+        return _Known(self.points[rows], self.residuals.take(rows), self.ln_likelihood[rows])
+
+
+@attrs.define(eq=False)
+class EmulatedLikelihood:
+    """A stand-in for an `exact` likelihood. Its blocks are taken up one after another.
+
+    Attributes:
+        exact: The likelihood that it stands in for.
+        round_size: How many exact calls are made at a time.
+        emulators: One for each block that has been taken up.
+        wall: Where points have no prediction, if any such point lies near the posterior.
+    """
+
+    exact: ExactLikelihood
+    round_size: int
+    emulators: list[Emulator] = attrs.field(factory=list)
+    wall: Wall | None = None
+    _known: list[_Known] = attrs.field(factory=list)
+    _invalid: list[Array] = attrs.field(factory=list)
+
+    def try_exactly(self, points: Array, blocks: int) -> Evaluation:
+        """The exact likelihood of the first `blocks` at the `points`, which are remembered."""
+        found = self.exact(points, blocks)
+        self._invalid += list(points[~found.valid])
+        for index, residuals in enumerate(found.residuals):
+            new = _Known(points[found.valid], residuals, summed(found.ln_terms[index]))
+            self._known[index : index + 1] = [
+                self._known[index].then(new) if index < len(self._known) else new
+            ]
+        return found
+
+    def known_ln_likelihood(self, block: int) -> Array:
+        """The exact ln L of one `block` alone, at each point that it has been computed at."""
+        return self._known[block].ln_likelihood
+
+    def learn(self, block: int, beta: float) -> None:
+        """Fit one `block`'s emulator, for its likelihood to the power `beta`."""
+        model = self.exact.model
+        known = self._known[block]
+        fewest, most = (rounds * self.round_size for rounds in _ROUNDS_OF_POINTS)
+        drop = beta * (known.ln_likelihood.max() - known.ln_likelihood)
+        is_near = drop < _NEAR_PER_DIMENSION * (known.points.shape[1] + 1)
+        is_near[np.argsort(drop)[:fewest]] = True
+        # The latest points stay even if they fit badly, since the emulator was wrong about them.
+        is_near[-self.round_size :] |= drop[-self.round_size :] < 30 * drop[is_near].max()
+        known = self._known[block] = known.take(np.flatnonzero(is_near)[-most:])
+
+        data = model.blocks[block]
+        earlier = self.emulators[block] if block < len(self.emulators) else None
+        inputs, feedback = model.slow_coordinates(data), model.fast_feedback(data)
+        emulator = Emulator.fit(known.points, known.residuals, inputs, feedback, earlier)
+        self.emulators[block : block + 1] = [emulator]
+        if block == len(self.emulators) - 1:
+            self._learn_wall(known.points, beta)
+
+    def _learn_wall(self, valid: Array, beta: float) -> None:
+        """Learn a wall from the invalid points that the emulators would take for good ones."""
+        self.wall = None
+        if not self._invalid:
+            return
+        points = np.vstack([valid, self._invalid])
+        earlier, last = self.tempered_parts(self(points))
+        tempered = earlier + beta * last
+        is_valid = np.arange(len(points)) < len(valid)
+        matters = tempered > tempered[is_valid].max() - 2 * points.shape[1] - 8
+        if (matters & ~is_valid).any():
+            rows = matters | is_valid
+            self.wall = Wall.fit(points[rows], is_valid[rows], self.exact.model.space.own)
+
+    def __call__(self, points: Array, keep: bool = False) -> Evaluation:
+        """The emulated likelihood at the `points`, with the residuals if it is to `keep` them."""
+        parts = []
+        for part in np.array_split(points, -(-len(points) // _POINTS_AT_ONCE)):
+            residuals = [emulator(part) for emulator in self.emulators]
+            is_valid = np.isfinite(residuals[-1].feedback[:, :1, 0].sum(axis=1))
+            if not is_valid.all():
+                residuals = [one.take(is_valid) for one in residuals]
+            terms = [
+                own.ln_terms(one) for own, one in zip(self.exact.blocks, residuals, strict=False)
+            ]
+            status = np.where(is_valid, Status.OK, Status.OUT_OF_RANGE)
+            parts.append(Evaluation(status, residuals if keep else (), terms))
+        return Evaluation.joined(parts)
+
+    @staticmethod
+    def tempered_parts(found: Evaluation) -> tuple[Array, Array]:
+        """ln L of all the blocks but the last, and then of the last, which is the one to temper."""
+        earlier = np.full(len(found.status), -np.inf)
+        last = np.zeros(len(found.status))
+        earlier[found.valid] = sum(map(summed, found.ln_terms[:-1]))
+        last[found.valid] = summed(found.ln_terms[-1])
+        return earlier, last
+
+    def ln_chance(self, points: Array) -> Array:
+        """ln of the chance that each of the `points` has a prediction."""
+        return self.wall.ln_chance(points) if self.wall else np.zeros(len(points))

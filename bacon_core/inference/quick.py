@@ -1,0 +1,276 @@
+"""The quick sampler: an evidence from a few hundred exact calls.
+
+1. The blocks of data are switched on in turn, each by tempering from the posterior of those before.
+2. At each temperature, exact calls at the tempered posterior teach the block's emulator.
+3. Adaptive importance sampling integrates the emulated likelihood.
+4. Fresh exact calls check the emulators, and correct the evidence. If they disagree, the emulators
+   learn from them, and are checked again.
+5. If the emulators stay too rough, or if points without a prediction reach into the posterior, the
+   samples are weighted with exact calls instead.
+"""
+
+import attrs
+import numpy as np
+
+from bacon_core.forward.space import evenly_spread
+from bacon_core.forward.viability import no_viable_point
+from bacon_core.inference.emulated_likelihood import EmulatedLikelihood
+from bacon_core.inference.exact import ExactLikelihood
+from bacon_core.inference.sampling import (
+    Mixture,
+    Posterior,
+    Samples,
+    effective_size,
+    ln_sum,
+    normalised,
+    resampled,
+)
+from bacon_core.theory.arrays import Array
+
+NAME = "quick"
+
+_MOST_FIRST_CALLS = 3000
+# The emulators are taught at this power of the likelihood, which spreads the points more widely
+# than the posterior.
+_TEACHING_BETA = 0.6
+_MOST_ROUNDS = 16
+_MOST_ADAPTATIONS = 40
+
+_TOLERANCE = 0.25  # The rms error of ln L that emulators may have.
+# It grows by this share of any chi2 in excess of the number of values. A class that far from
+# fitting has an evidence that is lower still, by a hundred times as much.
+_TOLERANCE_PER_CHI2 = 0.004
+_CHECKS = 64
+_MOST_CHECKS = 4
+
+_EFFECTIVE_SAMPLES = 2000
+_WARM_UP_BATCHES = 6
+_MOST_BATCHES = 40
+# The last proposal follows this power of the likelihood, so that it reaches along curved tails.
+_PROPOSAL_BETA = 0.6
+_EXACT_SAMPLES = 1000
+_MOST_EXACT_SAMPLES = 4000
+_EFFECTIVE_EXACT_SAMPLES = 700
+_FEWEST_EFFECTIVE_SAMPLES = 300
+
+
+def expected_calls(exact: ExactLikelihood) -> int:
+    """About how many exact calls a fit takes, for a progress bar."""
+    space = exact.model.space
+    return 7 * _round_size(len(space.free)) * len(exact.blocks) + 2 * _CHECKS + 60 * len(space.own)
+
+
+def _round_size(dimensions: int) -> int:
+    return 3 * dimensions + 10
+
+
+def _widened(samples: Samples) -> tuple[Array, Array]:
+    """The points of some `samples`, and ln of their weights at the power `_PROPOSAL_BETA` of L."""
+    ln_likelihood = np.nan_to_num(samples.ln_likelihood, neginf=0)
+    return samples.points, samples.ln_weights + (_PROPOSAL_BETA - 1) * ln_likelihood
+
+
+@attrs.define(eq=False)
+class QuickSampler:
+    """Finds the posterior and the evidence of one class, within some `bounds` of its space.
+
+    Attributes:
+        exact: The likelihood.
+        bounds: The lowest coordinates, and then the highest. The prior is not renormalised.
+        rng: The source of every random number.
+        emulated: The likelihood's stand-in, which is ready once `run` has ended.
+    """
+
+    exact: ExactLikelihood
+    bounds: Array
+    rng: np.random.Generator
+    emulated: EmulatedLikelihood = attrs.field(init=False)
+    _proposal: Mixture = attrs.field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self.emulated = EmulatedLikelihood(self.exact, _round_size(self._dimensions))
+        self._proposal = Mixture.covering(self._from_the_prior(256), self.rng)
+
+    @property
+    def _dimensions(self) -> int:
+        return self.bounds.shape[1]
+
+    @property
+    def _batch_size(self) -> int:
+        return 80 * self._dimensions + 500
+
+    def run(self) -> Posterior:
+        """The posterior. Its `doubt` says why it cannot be vouched for, if it cannot."""
+        for block in range(len(self.exact.blocks)):
+            self._take_up(block)
+        for _ in range(_MOST_CHECKS):
+            checked = self._anneal(1.0, 1.0)
+            checked = checked.take(resampled(checked.weights, _CHECKS, self.rng))
+            change = self._misses(checked, len(self.exact.blocks))
+            finite = change[np.isfinite(change)]
+            error = float(finite.std()) if len(finite) > _CHECKS / 4 else np.inf
+            if error < self._tolerance:
+                break
+            for block in range(len(self.exact.blocks)):
+                self.emulated.learn(block, _TEACHING_BETA)
+
+        samples = self._integrate()
+        size = effective_size(samples.weights)
+        if error < self._tolerance and len(finite) == _CHECKS:
+            samples = samples.scaled(ln_sum(change) - np.log(_CHECKS))
+            variance = 1 / size + error**2 / _CHECKS
+        else:
+            samples, error = self._weighted_exactly(samples)
+            size = 1 / (1 / size + 1 / effective_size(samples.weights))
+            variance = 1 / size
+        doubt = "too few samples carry the weight" if size < _FEWEST_EFFECTIVE_SAMPLES else None
+        return Posterior(
+            samples=samples, error=variance**0.5, sampler=NAME, emulator_error=error, doubt=doubt
+        )
+
+    @property
+    def _tolerance(self) -> float:
+        excess = 0.0
+        for index, block in enumerate(self.exact.model.blocks[: len(self.emulated.emulators)]):
+            chi2 = 2 * (block.whitening.ln_peak - self.emulated.known_ln_likelihood(index).max())
+            excess += max(chi2 - len(block.values), 0)
+        return max(_TOLERANCE, _TOLERANCE_PER_CHI2 * excess)
+
+    def _from_the_prior(self, count: int) -> Array:
+        space = self.exact.model.space
+        low, high = space.fractions(self.bounds)
+        cube = evenly_spread(count, self._dimensions, self.rng)
+        # Every parameter is given its own order, so that no two of them rise together.
+        return space.at_fractions(low + (high - low) * self.rng.permuted(cube, axis=0))
+
+    def _take_up(self, block: int) -> None:
+        """Switch on one `block`, by tempering, until its emulator has been confirmed."""
+        self._make_first_calls(block)
+        ln_likelihood = self.emulated.known_ln_likelihood(block)
+        spread = ln_likelihood.max() - np.quantile(ln_likelihood, 0.8)
+        beta, goal = 0.0, min(_TEACHING_BETA, self._dimensions / (spread + 1e-9))
+        for _ in range(_MOST_ROUNDS):
+            self.emulated.learn(block, goal)
+            samples = self._anneal(beta, goal)
+            beta = goal
+            misses = np.abs(self._misses(self._distinct(samples), block + 1, beta, is_guided=False))
+            finite = misses[np.isfinite(misses)]
+            # A round that mostly lies beyond a wall says little about the emulator.
+            miss = np.quantile(finite, 0.8) if len(finite) > len(misses) / 3 else np.inf
+            if beta == _TEACHING_BETA and miss < self._tolerance:
+                break
+            if miss < 3:
+                goal = min(_TEACHING_BETA, beta * (30 if miss < 1 else 5))
+        self.emulated.learn(block, _TEACHING_BETA)
+        self._anneal(beta, 1.0)
+
+    def _make_first_calls(self, block: int) -> None:
+        """Compute a `block` at the posterior of those before it, until enough points are valid."""
+        wanted = 2 * self.emulated.round_size
+        valid = calls = 0
+        while valid < wanted and calls < _MOST_FIRST_CALLS:
+            count = min(max((wanted - valid) * (calls + 1) // (valid + 1), 8), 10 * wanted)
+            if block:
+                points = self._distinct(
+                    self._draw(max(self._batch_size, 4 * count))[0], count
+                ).points
+            else:
+                points = self._from_the_prior(count)
+            valid += self.emulated.try_exactly(points, block + 1).valid.sum()
+            calls += count
+            if not valid and calls >= _MOST_FIRST_CALLS / 3:
+                break
+        if valid < 2:
+            batch = self.exact.model.predict_at(points[:32])
+            self.exact.model.signals(batch, block + 1)
+            raise no_viable_point(batch)
+
+    def _draw(self, count: int) -> tuple[Samples, Array]:
+        """Samples of the emulated posterior, and the last block's part of their ln L."""
+        kept: list[Array] = []
+        drawn = 0
+        while sum(map(len, kept)) < count:
+            points = self._proposal.draw(count, self.rng)
+            kept.append(points[((points > self.bounds[0]) & (points < self.bounds[1])).all(axis=1)])
+            drawn += count
+        inside = np.vstack(kept)
+        points = inside[:count]
+        ln_proposal = ln_sum(self._proposal.ln_terms(points)) + np.log(drawn / len(inside) * count)
+        found = self.emulated(points)
+        earlier, last = self.emulated.tempered_parts(found)
+        ln_likelihood = earlier + last + self.emulated.ln_chance(points)
+        ln_weights = ln_likelihood + self.exact.model.space.ln_prior(points) - ln_proposal
+        return Samples(points, ln_weights, ln_likelihood, found.components), last
+
+    def _anneal(self, beta: float, goal: float) -> Samples:
+        """Move the proposal from the power `beta` of the last block to the power `goal`.
+
+        Returns:
+            Samples of the posterior at that power. Their ln L is not tempered.
+        """
+        for _ in range(_MOST_ADAPTATIONS):
+            samples, last = self._draw(self._batch_size)
+            untempered = samples.ln_weights - last
+            trials = goal * np.geomspace(1, max(beta / goal, 1e-9), 12)
+            sizes = np.array([effective_size(normalised(untempered + b * last)) for b in trials])
+            beta = trials[np.argmax(sizes >= min(0.3 * sizes[-1], 0.05 * len(last)))]
+            samples = attrs.evolve(samples, ln_weights=untempered + beta * last)
+            self._proposal = self._proposal.adapted(samples.points, samples.ln_weights)
+            if beta == goal and sizes[0] > 10 * self._dimensions + 30:
+                break
+        return samples
+
+    def _distinct(self, samples: Samples, count: int | None = None) -> Samples:
+        """`count` different points that follow the weights of the `samples`; by default a round."""
+        order = np.argsort(samples.ln_weights + self.rng.gumbel(size=len(samples.points)))
+        return samples.take(order[-(count or self.emulated.round_size) :])
+
+    def _misses(
+        self, samples: Samples, blocks: int, beta: float = 1.0, is_guided: bool = True
+    ) -> Array:
+        """The exact ln L less the emulated one, times `beta`, at the points of some `samples`.
+
+        If it `is_guided`, the emulated one includes the wall's chance, as the samples' weights do.
+        """
+        points, places = np.unique(samples.points, axis=0, return_inverse=True)
+        exact = self.emulated.try_exactly(points, blocks).ln_likelihood[places.ravel()]
+        emulated = samples.ln_likelihood
+        return beta * (
+            exact - emulated + (0 if is_guided else self.emulated.ln_chance(samples.points))
+        )
+
+    def _integrate(self) -> Samples:
+        """Fit the proposal closely, and then add batches until they are worth enough samples."""
+        for _ in range(_WARM_UP_BATCHES):
+            points, ln_weights = _widened(self._draw(self._batch_size)[0])
+            self._proposal = self._proposal.adapted(points, ln_weights).grown(points, ln_weights)
+        batches = []
+        for _ in range(_MOST_BATCHES):
+            batches.append(self._draw(self._batch_size)[0])
+            samples = Samples.added(batches).scaled(-np.log(len(batches)))
+            if effective_size(samples.weights) > _EFFECTIVE_SAMPLES:
+                break
+            if len(batches) % 3 == 0:
+                self._proposal = self._proposal.adapted(*_widened(samples))
+        return samples
+
+    def _weighted_exactly(self, emulated: Samples) -> tuple[Samples, float]:
+        """Samples with their exact likelihood, and the rms error that the `emulated` ones had."""
+        parts, changes = [], []
+        for _ in range(_MOST_EXACT_SAMPLES // _EXACT_SAMPLES):
+            chosen = emulated.thinned(_EXACT_SAMPLES, self.rng)
+            found = self.exact(chosen.points, keep=False)
+            exact = found.ln_likelihood
+            changes.append((exact - chosen.ln_likelihood)[found.valid])
+            reweighted = chosen.ln_weights + exact - chosen.ln_likelihood
+            parts.append(
+                Samples(chosen.points, reweighted, exact, found.components).take(found.valid)
+            )
+            samples = Samples.added(parts).scaled(-np.log(len(parts))).merged()
+            if not len(samples.points):
+                return emulated.take(np.argsort(emulated.ln_weights)[-1:]), np.inf
+            size = effective_size(samples.weights)
+            # More calls would not help if these have given almost nothing.
+            if not _EFFECTIVE_EXACT_SAMPLES > size > _FEWEST_EFFECTIVE_SAMPLES / 4:
+                break
+        return samples, float(np.concatenate(changes).std())

@@ -1,0 +1,196 @@
+"""Weighted samples, and adaptive importance sampling from a mixture of Student's t densities."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy.special import gammaln
+
+from bacon_core.theory.arrays import Array
+
+_DEGREES = 8
+_FIRST_DENSITIES = 5
+_STEPS = 3  # Of expectation and maximisation, in one adaptation.
+# In adapting, this many of the largest weights per dimension are made equal, so that a few points
+# cannot collapse the mixture.
+_CAPPED_PER_DIMENSION = 8
+_LEAST_SHARE = 0.02
+_NEW_SHARE = 0.08
+
+
+def ln_sum(values: Array) -> Array:
+    """ln of the sum of exp(`values`) along the first axis. SciPy's takes ten times as long."""
+    top = np.maximum(values.max(axis=0), -1e300)
+    with np.errstate(divide="ignore"):
+        return top + np.log(np.exp(values - top).sum(axis=0))
+
+
+def normalised(ln_weights: Array) -> Array:
+    """Weights that sum to 1, from their logarithms."""
+    weights = np.exp(ln_weights - ln_weights.max())
+    return weights / weights.sum()
+
+
+def effective_size(weights: Array) -> float:
+    """How many equal, independent samples are worth as much as samples of these `weights`."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def resampled(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """The rows of `count` samples that follow the `weights`, each as nearly as it can."""
+    ladder = (np.arange(count) + rng.random()) / count
+    return np.searchsorted(np.cumsum(weights) / weights.sum(), ladder).clip(max=len(weights) - 1)
+
+
+@attrs.frozen(eq=False)
+class Samples:
+    """Weighted points of a posterior. Every array has them as its first axis.
+
+    Attributes:
+        points: As [point, coordinate].
+        ln_weights: They sum to the evidence, before the prior is renormalised.
+        ln_likelihood: At each point.
+        components: The probability [point, 2, baseline] of each component of a spectrum.
+    """
+
+    points: Array
+    ln_weights: Array
+    ln_likelihood: Array
+    components: Array
+
+    @property
+    def weights(self) -> Array:
+        """The weights, scaled to sum to 1."""
+        return normalised(self.ln_weights)
+
+    @property
+    def ln_evidence(self) -> float:
+        return float(ln_sum(self.ln_weights))
+
+    def take(self, rows: Array) -> "Samples":
+        """The points in `rows`."""
+        return Samples(*(part[rows] for part in attrs.astuple(self, recurse=False)))
+
+    def scaled(self, ln_factor: Array | float) -> "Samples":
+        """The same points, with their weights multiplied by exp(`ln_factor`)."""
+        return attrs.evolve(self, ln_weights=self.ln_weights + ln_factor)
+
+    def thinned(self, count: int, rng: np.random.Generator) -> "Samples":
+        """At most `count` distinct points, with the same evidence."""
+        rows, copies = np.unique(resampled(self.weights, count, rng), return_counts=True)
+        return attrs.evolve(self.take(rows), ln_weights=self.ln_evidence + np.log(copies / count))
+
+    def merged(self) -> "Samples":
+        """Each point once, with the weight of all its copies, which are not independent samples."""
+        _, first, copies = np.unique(self.points, axis=0, return_index=True, return_inverse=True)
+        ln_weights = np.full(len(first), -np.inf)
+        np.logaddexp.at(ln_weights, copies.ravel(), self.ln_weights)
+        return attrs.evolve(self.take(first), ln_weights=ln_weights)
+
+    @classmethod
+    def added(cls, several: Sequence["Samples"]) -> "Samples":
+        """Samples of `several` terms of one evidence, as samples of their sum."""
+        parts = zip(*(attrs.astuple(samples, recurse=False) for samples in several), strict=True)
+        return cls(*map(np.concatenate, parts))
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Posterior:
+    """What a sampler found.
+
+    Attributes:
+        samples: The posterior, and the evidence.
+        error: The numerical error of ln of the evidence.
+        sampler: "quick" or "nautilus".
+        emulator_error: The rms error of the emulated ln L on fresh exact calls; 0 if there is none.
+        doubt: Why the result cannot be vouched for, if it cannot.
+    """
+
+    samples: Samples
+    error: float
+    sampler: str
+    emulator_error: float = 0.0
+    doubt: str | None = None
+
+
+@attrs.frozen(eq=False)
+class Mixture:
+    """A sum of Student's t densities with these `shares`, `means` and Cholesky `factors`."""
+
+    shares: Array
+    means: Array
+    factors: Array
+
+    @classmethod
+    def covering(cls, points: Array, rng: np.random.Generator) -> "Mixture":
+        """A mixture as wide as the `points`, whose densities differ enough to drift apart."""
+        width = points.std(axis=0)
+        means = points.mean(axis=0) + 0.3 * width * rng.standard_normal(
+            (_FIRST_DENSITIES, len(width))
+        )
+        factors = np.tile(np.diag(width), (_FIRST_DENSITIES, 1, 1))
+        return cls(np.full(_FIRST_DENSITIES, 1 / _FIRST_DENSITIES), means, factors)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` points, in random order."""
+        t = rng.standard_normal((count, self.means.shape[1]))
+        t /= np.sqrt(rng.chisquare(_DEGREES, (count, 1)) / _DEGREES)
+        parts = np.split(t, np.cumsum(rng.multinomial(count, self.shares))[:-1])
+        densities = zip(self.means, self.factors, parts, strict=True)
+        return rng.permutation(np.vstack([mean + part @ own.T for mean, own, part in densities]))
+
+    def ln_terms(self, points: Array) -> Array:
+        """ln of each density times its share, as [density, point]."""
+        dimensions = points.shape[1]
+        pulls = (points - self.means[:, None]) @ np.linalg.inv(self.factors).swapaxes(1, 2)
+        power = (_DEGREES + dimensions) / 2
+        ln_peak = gammaln(power) - gammaln(_DEGREES / 2) - dimensions / 2 * np.log(_DEGREES * np.pi)
+        ln_peak += np.log(self.shares) - np.log(np.einsum("dii->di", self.factors)).sum(axis=1)
+        squares = np.einsum("dpi,dpi->dp", pulls, pulls)
+        return ln_peak[:, None] - power * np.log1p(squares / _DEGREES)
+
+    def adapted(self, points: Array, ln_weights: Array) -> "Mixture":
+        """The mixture after it has moved toward some weighted `points`."""
+        dimensions = points.shape[1]
+        finite = np.sort(ln_weights[np.isfinite(ln_weights)])
+        if len(finite) < 4 * dimensions + 4:
+            return self
+        cap = finite[-min(_CAPPED_PER_DIMENSION * (dimensions + 1), len(finite) // 2)]
+        weights = normalised(np.minimum(ln_weights, cap))
+        counts = weights > 1e-3 / len(weights)
+        points, weights = points[counts], weights[counts]
+        mixture = self
+        for _ in range(_STEPS):
+            mixture = mixture._improved(points, weights)
+        return mixture
+
+    def grown(self, points: Array, ln_weights: Array) -> "Mixture":
+        """The mixture with one more density, where the weights show that it falls furthest short.
+
+        Adaptation alone leaves the tails of a curved posterior bare (Raftery & Bao 2010).
+        """
+        heaviest = points[ln_weights.argmax()]
+        nearest = self.ln_terms(heaviest[None]).argmax()
+        return Mixture(
+            np.append((1 - _NEW_SHARE) * self.shares, _NEW_SHARE),
+            np.vstack([self.means, heaviest]),
+            np.concatenate([self.factors, self.factors[nearest, None]]),
+        )
+
+    def _improved(self, points: Array, weights: Array) -> "Mixture":
+        """One step of expectation and maximisation."""
+        dimensions = points.shape[1]
+        terms = self.ln_terms(points)
+        owned = np.exp(terms - ln_sum(terms)) * weights + 1e-9 / len(weights)
+        shares = owned.sum(axis=1)
+        owned /= shares[:, None]
+        means = owned @ points
+        offsets = points - means[:, None]
+        own = (offsets * owned[..., None]).swapaxes(1, 2) @ offsets
+        # A density that few points belong to leans on the shape of the others.
+        size = 1 / np.sum(owned**2, axis=1)[:, None, None]
+        covariances = size * own + 2 * dimensions * np.tensordot(shares, own, 1)
+        covariances /= size + 2 * dimensions
+        covariances += (1e-9 * covariances + 1e-24) * np.eye(dimensions)
+        shares += _LEAST_SHARE
+        return Mixture(shares / shares.sum(), means, np.linalg.cholesky(covariances))

@@ -1,1 +1,0 @@
-"""Bayesian evidence and posteriors, from the likelihood of one spectrum."""

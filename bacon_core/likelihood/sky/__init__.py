@@ -1,1 +1,0 @@
-"""Evidence and posteriors from data on the sky: any observables, joined."""
