@@ -57,7 +57,7 @@ class Familiarity:
         """
         from bacon_core.prediction.spectrum import planck_lcdm
 
-        flat = features.ln_ratio(power).reshape(len(power), -1)
+        flat = features.departure(power).reshape(len(power), -1)
         mean = flat.mean(axis=0)
         bins = len(survey.k)
         weight = features.used / (survey.noise.relative_error(features.reference) ** 2 + 0.01**2)
@@ -86,14 +86,22 @@ class Familiarity:
         ]
         return cls(mean, projections, np.array(amplitudes))
 
-    def distance(self, ln_ratio: Array, leading: Array) -> Array:
+    @classmethod
+    def of_vectors(cls, departures: Array) -> "Familiarity":
+        """From noisy examples [example, value] of data on the sky, which have no bands of k."""
+        mean = departures.mean(axis=0)
+        projection = _whitening(departures)
+        distances = np.linalg.norm((departures - mean) @ projection, axis=1)
+        return cls(mean, {"all": projection / (_MARGIN * np.quantile(distances, _QUANTILE))})
+
+    def distance(self, departure: Array, leading: Array) -> Array:
         """The largest distance of each example, in units of its limit.
 
         Args:
-            ln_ratio: The examples, as `Features.ln_ratio` gives them.
+            departure: The examples, as `Features.departure` gives them.
             leading: The index of each one's most probable class.
         """
-        flat = ln_ratio.reshape(len(ln_ratio), -1)
+        flat = departure.reshape(len(departure), -1)
         distances = [
             np.linalg.norm((flat - self.mean) @ p, axis=1) for p in self.projections.values()
         ]

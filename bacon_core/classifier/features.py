@@ -1,4 +1,4 @@
-"""From a spectrum to the network's input."""
+"""From a spectrum, or from data on the sky, to the network's input."""
 
 import attrs
 import numpy as np
@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from bacon_core.theory.arrays import Array
 
 _SMALLEST_RATIO = 1e-3
+# The inputs for the sky are linear up to about this many standard deviations of the first class.
+_LINEAR_REACH = 3.0
 
 
 @attrs.frozen(eq=False)
@@ -22,7 +24,7 @@ class Features:
     mean: Array | None = None
     whitening: Array | None = None
 
-    def ln_ratio(self, power: Array) -> Array:
+    def departure(self, power: Array) -> Array:
         """ln(P/reference) as [..., z, k], zero in the unused bins."""
         return np.log(np.maximum(power / self.reference, _SMALLEST_RATIO)) * self.used
 
@@ -38,7 +40,7 @@ class Features:
             error: The covariance of their noise and code error, between the used bins.
             count: How many components to keep.
         """
-        flat = self.ln_ratio(power).reshape(len(power), -1)
+        flat = self.departure(power).reshape(len(power), -1)
         used = self.used.ravel()
         to_unit_error = np.linalg.inv(np.linalg.cholesky(error)).T
         variance, directions = np.linalg.eigh(np.cov(flat[:, used] @ to_unit_error, rowvar=False))
@@ -53,4 +55,21 @@ class Features:
         """The inputs for `power[example, z, k]`."""
         if self.whitening is None:
             return np.ascontiguousarray(((power / self.reference - 1) * self.used).swapaxes(1, 2))
-        return (self.ln_ratio(power).reshape(len(power), -1) - self.mean) @ self.whitening
+        return (self.departure(power).reshape(len(power), -1) - self.mean) @ self.whitening
+
+
+@attrs.frozen(eq=False)
+class SkyFeatures(Features):
+    """The inputs for data on the sky: asinh of (vector - `reference`) @ `whitening`.
+
+    A vector is in units of the noise, and the `reference` is the mean vector of the first class.
+    """
+
+    def departure(self, power: Array) -> Array:
+        """The vectors [..., value], less the reference."""
+        return power - self.reference
+
+    def __call__(self, power: Array) -> Array:
+        """The inputs for vectors [example, value]."""
+        scaled = self.departure(power) @ self.whitening / _LINEAR_REACH
+        return (_LINEAR_REACH * np.arcsinh(scaled)).astype(np.float32)

@@ -1,8 +1,7 @@
 """A trained model, and its folder: model.json plus named arrays in weights.npz."""
 
-import io
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,8 +11,9 @@ import numpy as np
 from bacon_core import storage
 from bacon_core.classifier.architecture import Layer, Weights, draw_weights, logits
 from bacon_core.classifier.familiarity import Familiarity
-from bacon_core.classifier.features import Features
+from bacon_core.classifier.features import Features, SkyFeatures
 from bacon_core.data.layout import AnyLayout, Layout
+from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.data.survey import Survey
 from bacon_core.errors import BaconError
 from bacon_core.storage import StrPath
@@ -21,7 +21,9 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
 
 FORMAT = "BaCoN model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+# Format 4 added models of the sky. A model of spectra needs nothing beyond format 3.
+_FORMAT_FOR_SPECTRA = 3
 DESCRIPTION = "model.json"
 ARRAYS = "weights.npz"
 CHECKPOINT = "checkpoint.npz"
@@ -47,11 +49,11 @@ def winners(probabilities: Array) -> Array:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Model:
-    """A Bayesian network with all that it needs to read a spectrum.
+    """A Bayesian network with all that it needs to read a spectrum, or data on the sky.
 
     Attributes:
         outputs: The classes that it was trained to tell apart.
-        survey: Its bins and their noise: a `Survey`, or the `Layout` of a user's files.
+        layout: What it reads: a `Survey`, the `Layout` of a user's files, or a `SkyLayout`.
         layers: The network.
         weights: The distribution of its weights.
         features: Turns a spectrum into the network's input.
@@ -60,10 +62,11 @@ class Model:
         training: How it was made.
         p_lcdm_of_lcdm: The probability of lcdm that it gave each LCDM validation example, sorted.
         pooled: Whether it answers only "LCDM or not?".
+        ln_odds: For a model of the sky, ln of each class's odds from the sets that are priors.
     """
 
     outputs: tuple[str, ...]
-    survey: AnyLayout
+    layout: AnyLayout | SkyLayout
     layers: tuple[Layer, ...]
     weights: Weights
     features: Features
@@ -72,6 +75,17 @@ class Model:
     training: dict[str, Any]
     p_lcdm_of_lcdm: Array | None = None
     pooled: bool = False
+    ln_odds: Array | None = None
+
+    @property
+    def survey(self) -> AnyLayout:
+        """The bins and the noise of a model of spectra."""
+        if isinstance(self.layout, SkyLayout):
+            raise BaconError(
+                f"This model is for {self.layout.name}, and not for spectra. Give it data on the "
+                "sky, as with 'bacon classify --data'."
+            )
+        return self.layout
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -86,6 +100,8 @@ class Model:
     @property
     def caution(self) -> str | None:
         """Why its verdicts may be wrong on spectra from other codes; None if we know no reason."""
+        if isinstance(self.layout, SkyLayout):
+            return None
         if self.theory_error is None:
             reason = "it was trained without their differences"
         elif self.theory_error["size"] < DEFAULT_THEORY_ERROR:
@@ -124,6 +140,13 @@ class Model:
             raise BaconError("Two-class use needs a model that knows lcdm.")
         return attrs.evolve(self, pooled=True)
 
+    def with_prior_sets(self) -> "Model":
+        """This model of the sky, with the evidence of the sets that are priors in its answers."""
+        bias = f"{len(self.layers) - 1}.bias"
+        assert self.ln_odds is not None
+        offsets = (self.ln_odds - self.ln_odds.max()).astype(np.float32)
+        return attrs.evolve(self, weights={**self.weights, bias: self.weights[bias] + offsets})
+
     def scores(self, x: Array, weights: Weights) -> Array:
         """Logits [example, class] of one network, for the inputs that `features` makes."""
         values = logits(self.layers, weights, x)
@@ -147,7 +170,8 @@ class Model:
     def predict(self, power: Array) -> tuple[Array, Array]:
         """Mean and standard deviation, over the weights, of the probabilities [example, class].
 
-        `power[example, z, k]` is in (Mpc/h)^3, on the bins `survey.z` and `survey.k`.
+        `power[example, z, k]` is in (Mpc/h)^3, on the bins `survey.z` and `survey.k`. A model of
+        the sky takes vectors [example, value] from `SkyLayout.whitened` instead.
         """
         parts = [(sample.mean(axis=0), sample.std(axis=0)) for sample in self._samples(power)]
         mean, spread = zip(*parts, strict=True)
@@ -156,13 +180,12 @@ class Model:
     def distance(self, power: Array) -> Array:
         """How far each example lies from the training set; above 1 it is unfamiliar."""
         leading = logits(self.layers, self.weights, self.features(power)).argmax(axis=1)
-        return self.familiarity.distance(self.features.ln_ratio(power), leading)
+        return self.familiarity.distance(self.features.departure(power), leading)
 
     def save(self, folder: Path) -> None:
         """The description goes last, so a folder that has one is complete."""
         features = attrs.asdict(self.features, filter=lambda _, value: value is not None)
         arrays = {
-            "k": self.survey.k,
             "witnesses": self.fingerprints,
             "familiarity_mean": self.familiarity.mean,
             **prefixed("features", features),
@@ -171,20 +194,22 @@ class Model:
         }
         if self.familiarity.amplitudes is not None:
             arrays["familiar_amplitudes"] = self.familiarity.amplitudes
-        if isinstance(self.survey, Layout):
-            arrays |= prefixed("layout", self.survey.to_arrays())
+        if isinstance(self.layout, Layout):
+            arrays |= prefixed("layout", self.layout.to_arrays())
+        is_sky = isinstance(self.layout, SkyLayout)
+        arrays |= {"ln_odds": np.asarray(self.ln_odds)} if is_sky else {"k": self.survey.k}
         if self.p_lcdm_of_lcdm is not None:
             arrays["p_lcdm_of_lcdm"] = self.p_lcdm_of_lcdm
         description = {
             "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if is_sky else _FORMAT_FOR_SPECTRA,
             "classes": self.outputs,
-            "survey": self.survey.to_json(),
+            "sky" if is_sky else "survey": self.layout.to_json(),
             "layers": [attrs.asdict(layer) for layer in self.layers],
             "training": self.training,
             "arrays": storage.checksum(arrays),
         }
-        write_arrays(folder / ARRAYS, arrays)
+        storage.write_arrays(folder / ARRAYS, arrays)
         storage.write_json(folder / DESCRIPTION, description)
 
 
@@ -200,29 +225,24 @@ def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Any]:
     return {n.partition(":")[2]: v for n, v in arrays.items() if n.startswith(f"{prefix}:")}
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
-    storage.write_atomically(path, buffer.getvalue())
-
-
-def read_arrays(path: Path) -> dict[str, Array]:
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            return dict(stored)
-    except Exception as error:  # zipfile, zlib and NumPy each have their own ways to object.
-        raise BaconError(f"{path} is missing or damaged: {error}") from error
-
-
 def load_model(model: ModelLike = "stage4") -> Model:
     """Open a `model`: "stage4", "bacon2" or a model's folder. No code is run from it."""
     if isinstance(model, Model):
         return model
     folder = Path(model)
     if isinstance(model, str) and model.lower() in SHIPPED:
-        folder = Path(__file__).parent / "shipped" / model.lower()
-    elif folder.name in (DESCRIPTION, ARRAYS) and folder.is_file():
+        return _shipped(model.lower())
+    if folder.name in (DESCRIPTION, ARRAYS) and folder.is_file():
         folder = folder.parent
+    return _read(folder)
+
+
+@cache  # A shipped model never changes, and drawing its networks takes longer than a verdict.
+def _shipped(name: str) -> Model:
+    return _read(Path(__file__).parent / "shipped" / name)
+
+
+def _read(folder: Path) -> Model:
     if not (folder / DESCRIPTION).is_file():
         if (folder / CHECKPOINT).is_file():
             raise BaconError(f"{folder} is unfinished. Run the same train command again.")
@@ -231,17 +251,22 @@ def load_model(model: ModelLike = "stage4") -> Model:
             f"{' and '.join(SHIPPED)}."
         )
     description = storage.read_json(folder / DESCRIPTION, FORMAT, FORMAT_VERSION)
-    arrays = read_arrays(folder / ARRAYS)
+    arrays = storage.read_arrays(folder / ARRAYS)
     if storage.checksum(arrays) != description["arrays"]:
         raise BaconError(f"{folder / ARRAYS} is damaged: its checksum does not match.")
-    survey = description["survey"]
-    layout = under("layout", arrays)
+    layout: AnyLayout | SkyLayout
+    if "sky" in description:
+        layout = SkyLayout(**description["sky"])
+    elif bins := under("layout", arrays):
+        layout = Layout.restore(description["survey"], bins)
+    else:
+        layout = Survey(**description["survey"])
     return Model(
         outputs=tuple(description["classes"]),
-        survey=Layout.restore(survey, layout) if layout else Survey(**survey),
+        layout=layout,
         layers=tuple(Layer(**layer) for layer in description["layers"]),
         weights=under("weights", arrays),
-        features=Features(**under("features", arrays)),
+        features=(SkyFeatures if "sky" in description else Features)(**under("features", arrays)),
         familiarity=Familiarity(
             arrays["familiarity_mean"],
             under("familiarity", arrays),
@@ -250,6 +275,7 @@ def load_model(model: ModelLike = "stage4") -> Model:
         fingerprints=arrays["witnesses"],
         p_lcdm_of_lcdm=arrays.get("p_lcdm_of_lcdm"),
         training=description["training"],
+        ln_odds=arrays.get("ln_odds"),
     )
 
 

@@ -13,6 +13,7 @@ from bacon_core.cli import options
 @click.option("--classes", metavar="A,B", required=True, help="The classes to add.")
 @click.option("--out", metavar="MODEL", default="bacon-model-extended", help="The new folder.")
 @click.option("--size", type=int, help="Spectra per class.", show_default="the model's, up to 6000")
+@options.data
 @options.steps
 @options.seed
 @options.jobs

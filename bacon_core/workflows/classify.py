@@ -1,5 +1,6 @@
 """One verdict per spectrum: by a network where one matches the data, and else by the evidence."""
 
+import logging
 from collections.abc import Iterable
 from os import PathLike
 
@@ -7,7 +8,7 @@ import attrs
 import numpy as np
 
 from bacon_core.classifier.model import Model, ModelLike, load_model
-from bacon_core.classifier.verdicts.by_network import network_verdicts
+from bacon_core.classifier.verdicts.by_network import network_verdicts, sky_verdict
 from bacon_core.classifier.verdicts.verdict import Verdict
 from bacon_core.data.data import Data
 from bacon_core.data.files import resampling
@@ -16,14 +17,19 @@ from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.source import Source
 from bacon_core.data.layout import mismatch
 from bacon_core.data.reading import announce, data_of
+from bacon_core.data.sky_data import DataSets, SkyData, load_sky_data
+from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.data.survey import Survey, get_survey
 from bacon_core.errors import BaconError
 from bacon_core.theory.spectra import Spectrum
 
+log = logging.getLogger("bacon")
+
 
 def classify(
-    files: Inputs | Data | Iterable[Data],
+    files: Inputs | Data | Iterable[Data] | None = None,
     *,
+    data: DataSets | None = None,
     model: ModelLike = "stage4",
     two_class: bool = False,
     jobs: int | None = None,
@@ -36,13 +42,39 @@ def classify(
 
     Args:
         files: Spectrum files, folders of them, `Spectrum` objects, or `Data`.
+        data: In their place, data sets on the sky, for a model from `run` with such data.
         model: "stage4", "bacon2", a model's folder, or a `Model`.
         two_class: Ask only "LCDM or not?", at even prior odds.
         jobs: Worker processes for the evidence; by default one per core.
         file_options: What the files do not say for themselves.
     """
     loaded = load_model(model).two_class() if two_class else load_model(model)
-    spectra = _read(files, loaded, file_options or FileOptions())
+    if (files is None) == (data is None):
+        raise BaconError("Give either the files of spectra, or --data.")
+    if files is None:
+        if file_options and file_options.says_anything:
+            raise BaconError("Options for a spectrum, such as --box, do not go with --data.")
+        return [_of_the_sky(loaded, load_sky_data(data), jobs)]
+    return _of_spectra(loaded, _read(files, loaded, file_options or FileOptions()), jobs)
+
+
+def _of_the_sky(model: Model, data: SkyData, jobs: int | None) -> Verdict:
+    if not isinstance(model.layout, SkyLayout):
+        raise BaconError(
+            "This model is for spectra. 'bacon run --data' trains one for data on the sky, which "
+            "--model then names; 'bacon fit --data' needs none."
+        )
+    difference = model.layout.mismatch(data)
+    if difference is None:
+        return sky_verdict(model, model.layout, data)
+    from bacon_core.workflows.by_evidence import evidence_verdict  # It loads the solvers.
+
+    note = f"{difference}, so the evidence answers."
+    log.warning("%s", note)
+    return evidence_verdict(model, data, jobs, (*data.notes, note))
+
+
+def _of_spectra(loaded: Model, spectra: list[Data | Verdict], jobs: int | None) -> list[Verdict]:
     read = {index: item for index, item in enumerate(spectra) if isinstance(item, Data)}
     verdicts = {index: item for index, item in enumerate(spectra) if isinstance(item, Verdict)}
     matching = {}

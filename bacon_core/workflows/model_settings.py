@@ -7,6 +7,8 @@ import attrs
 
 from bacon_core import registry, storage
 from bacon_core.classifier.model import Model
+from bacon_core.data.sky_data import SkyData
+from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.datasets.resuming import with_stored_choices
 from bacon_core.errors import BaconError, PluginError
 from bacon_core.prediction.pipeline import Pipeline
@@ -25,7 +27,11 @@ class Origin:
 
 
 def origin_of(
-    model: Model, names: Iterable[str], given: Sequence[object] = (), config: Settings | None = None
+    model: Model,
+    names: Iterable[str],
+    given: Sequence[object] = (),
+    config: Settings | None = None,
+    sets: SkyData | None = None,
 ) -> Origin:
     """Find what made a model's dataset. A model stores only names, and never code.
 
@@ -34,6 +40,7 @@ def origin_of(
         names: Those of its classes that are wanted.
         given: Classes and prescriptions that take the place of installed ones of their names.
         config: Settings with any feedback models, and any kinds of prior, that were the user's own.
+        sets: Data on the sky, whose nuisance parameters are to have the model's priors.
     """
     trained = model.training["dataset"]
     stored = trained["settings"]
@@ -60,17 +67,21 @@ def origin_of(
     names_in_use = {item.name for item in prescriptions}
     settings = Settings(
         priors={**priors, **config.priors},
-        k=model.survey.observable.nodes,
-        redshifts=model.survey.z,
         feedback=feedbacks,
         boost=stored["boost"],
         exact=[c for c in stored["exact"] if c in names_in_use or c not in stored["prescriptions"]],
     )
+    if not isinstance(model.layout, SkyLayout):
+        settings = attrs.evolve(settings, k=model.survey.observable.nodes, redshifts=model.survey.z)
     settings = with_stored_choices(settings, stored)
     pipeline = Pipeline.create(settings, prescriptions, [*classes, *_classes_among(given)])
     for item in classes:
         _require_same(stored["priors"] | definitions[item.name]["priors"], pipeline.priors(item))
-    return Origin(classes, prescriptions, settings)
+    nuisance = restore_priors(stored.get("nuisance_priors", {}))
+    nuisance = {name: prior for name, prior in nuisance.items() if sets and name in sets.priors}
+    return Origin(
+        classes, prescriptions, attrs.evolve(settings, priors={**nuisance, **settings.priors})
+    )
 
 
 def _classes_among(given: Sequence[object]) -> list[ModelClass]:

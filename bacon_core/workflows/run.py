@@ -8,15 +8,14 @@ from pathlib import Path
 
 import attrs
 import numpy as np
-from loky import cpu_count
 
 from bacon_core import storage
 from bacon_core.classifier.architecture import layers_of
 from bacon_core.classifier.evaluation.evaluate import evaluate
 from bacon_core.classifier.evaluation.plots import plot_history
-from bacon_core.classifier.evaluation.result import Evaluation
 from bacon_core.classifier.model import DESCRIPTION, Model, load_model
-from bacon_core.classifier.training.recipe import get_recipe
+from bacon_core.classifier.training.recipe import Recipe, get_recipe
+from bacon_core.classifier.training.sky_training import train_on_sky
 from bacon_core.classifier.training.train import train
 from bacon_core.classifier.training.training_set import MIN_SPECTRA
 from bacon_core.data.binning import MAX_BINS, Binning
@@ -25,54 +24,26 @@ from bacon_core.data.files.loading import Inputs, load_sources
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.layout import AnyLayout, Layout
 from bacon_core.data.reading import announce, data_of
-from bacon_core.data.sky_data import DataSets, load_sky_data
+from bacon_core.data.sky_data import DataSets
 from bacon_core.data.survey import Survey, SurveyLike, get_survey
-from bacon_core.datasets.build import (
-    DEFAULT_SIZE,
-    MAX_JOBS,
-    MAX_SIZE,
-    Classes,
-    build_dataset,
-    fresh_size,
-)
-from bacon_core.datasets.resuming import (
-    require_no_more,
-    stored_settings,
-    with_former_priors,
-    with_stored_choices,
-)
+from bacon_core.datasets.build import DEFAULT_SIZE, MAX_SIZE, build_dataset, fresh_size
+from bacon_core.datasets.resuming import require_no_more, stored_settings, with_stored_choices
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.extras import require_tensorflow
-from bacon_core.likelihood.fit import parametric_classes
-from bacon_core.likelihood.sky.setup import one_prescription, set_up
+from bacon_core.forward.study import Choices, parametric_classes
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.served import classes_with_spectra
-from bacon_core.registry import model_classes
+from bacon_core.processes import MAX_JOBS
+from bacon_core.registry import Classes, model_classes
 from bacon_core.settings import Config, Settings, resolve_settings
 from bacon_core.storage import StrPath
-from bacon_core.theory.components import Feedback
-from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
+from bacon_core.theory.components import Feedback, ModelClass
 from bacon_core.theory.grids import DATASET_K, PUBLISHED_Z
-from bacon_core.workflows.run_sky import MIN_DRAWS, SkyRun, run_on_sky
+from bacon_core.workflows.classify import classify
+from bacon_core.workflows.run_results import Run, SkyRun
+from bacon_core.workflows.sky_datasets import train_and_test_draws
 
 log = logging.getLogger("bacon")
-
-_MAX_SKY_SIZE = 200_000  # Draws of the sky are all kept in memory.
-
-
-@attrs.frozen(eq=False)
-class Run:
-    """A trained model and its scores on fresh spectra, all saved in `folder`."""
-
-    model: Model
-    evaluation: Evaluation
-    folder: Path
-
-    def __str__(self) -> str:
-        return (
-            f"{self.evaluation}\n\nThe report and figures are in {self.folder}. Next:\n"
-            f"  bacon classify FILE --model {self.folder / 'model'}"
-        )
 
 
 def run(
@@ -93,7 +64,7 @@ def run(
     config: Config = None,
     exact: str | Iterable[str] = (),
     file_options: FileOptions | None = None,
-) -> Run | SkyRun:
+) -> Run:
     """Build spectra, train a model, and score it under the theory error.
 
     An interrupted run resumes, with the prescriptions, feedback and priors that it began with.
@@ -110,8 +81,8 @@ def run(
         survey: The bins and the noise: a `Survey`, its name, or a TOML file.
         like: Files or `Data`, whose bins and noise the model is for. Of several spectra the first
             counts, and files that state no noise take the survey's.
-        data: Data sets on the sky, as for `fit`, whose defaults then apply. The network is trained
-            on their joined vector, and classifies the real data.
+        data: Data sets on the sky, as for `fit`, whose defaults then apply. The model is trained
+            on their joined vector, and the result also has its verdict on the real data.
         steps: Steps of gradient descent; by default they follow from the size.
         seed: Fixes the draws and the training.
         jobs: Worker processes; by default one per core.
@@ -130,19 +101,16 @@ def run(
             raise BaconError(
                 "Options for spectra, such as --like or --survey, do not go with --data."
             )
-        require_whole("size", size, MIN_DRAWS, _MAX_SKY_SIZE)
         require_tensorflow()
-        setup = set_up(
-            load_sky_data(data),
-            parametric_classes(classes),
-            resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors),
-            one_prescription(prescription),
-            error_size=DEFAULT_THEORY_ERROR,
+        choices = Choices(
+            settings=resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors),
+            prescription=prescription,
             seed=require_whole("seed", seed, 0, 2**63),
             leave_out_unserved=classes is None,
         )
-        jobs = require_whole("jobs", cpu_count() if jobs is None else jobs, 1, MAX_JOBS)
-        return run_on_sky(setup, size, get_recipe("robust", None, steps), jobs, folder)
+        jobs = jobs if jobs is None else require_whole("jobs", jobs, 1, MAX_JOBS)
+        recipe = get_recipe("robust", None, steps)
+        return _run_on_sky(data, parametric_classes(classes), choices, size, recipe, jobs, folder)
 
     chosen = model_classes.select(classes)
     require_whole("size", size, MIN_SPECTRA, MAX_SIZE)
@@ -152,7 +120,7 @@ def run(
     observed = _layout(get_survey(survey), like, file_options or FileOptions())
     stored = stored_settings(folder / "train")
     settings = resolve_settings(config, exact=exact, feedback=feedback, prior_set=priors)
-    settings = with_former_priors(with_stored_choices(settings, stored), folder / "train", chosen)
+    settings = with_stored_choices(settings, stored)
     settings = _covering(settings, observed)
     prescription = stored.get("prescriptions") if prescription is None else prescription
     pipeline = Pipeline.create(settings, prescription, chosen)
@@ -176,7 +144,36 @@ def run(
     build(size=fresh_size(size), seed=seed + 1, out=folder / "test")
     log.info("Step 2 of 3: training.")
     model = train(folder / "train", survey=observed, recipe=recipe, seed=seed, out=folder / "model")
-    log.info("Step 3 of 3: evaluating on fresh spectra.")
+    return _scored(model, folder)
+
+
+def _run_on_sky(
+    data: DataSets,
+    classes: list[ModelClass],
+    choices: Choices,
+    size: int,
+    recipe: Recipe,
+    jobs: int | None,
+    folder: Path,
+) -> SkyRun:
+    if not (folder / "train").is_dir():
+        storage.require_vacant(folder)
+    log.info("Step 1 of 3: theory vectors for %s.", ", ".join(item.name for item in classes))
+    study, draws, _ = train_and_test_draws(data, classes, choices, size, jobs, folder)
+    log.info("Step 2 of 3: training.")
+    model = train_on_sky(draws, recipe, choices.seed, folder / "model")
+    result = SkyRun(
+        model, _scored(model, folder).evaluation, folder, *classify(data=data, model=model)
+    )
+    storage.write_text(folder / "report.txt", f"{result}\n")
+    verdict = result.to_json() | study.record()
+    storage.write_text(folder / "verdict.json", json.dumps(verdict, indent=1))
+    return result
+
+
+def _scored(model: Model, folder: Path) -> Run:
+    """Score a `model` on the dataset `test` of its run's `folder`, and write the report there."""
+    log.info("Step 3 of 3: evaluating on fresh draws.")
     evaluation = evaluate(folder / "test", model=model, plot=folder)
     plot_history(model, folder / "training.png")
     storage.write_text(folder / "report.txt", f"{evaluation}\n")

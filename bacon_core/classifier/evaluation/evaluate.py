@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,13 +14,16 @@ from bacon_core.classifier.evaluation.result import Answers, Evaluation, summari
 from bacon_core.classifier.model import Model, ModelLike, fingerprints_of, load_model
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.layout import AnyLayout
+from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.data.survey import SurveyLike, get_survey
 from bacon_core.datasets.dataset import Dataset, Draws, prescription_index
 from bacon_core.datasets.loading import open_dataset
+from bacon_core.datasets.sky_dataset import is_sky_dataset, open_sky_dataset
 from bacon_core.errors import BaconError, require_whole
 from bacon_core.prediction.theory_error.model import TheoryError
 from bacon_core.storage import StrPath
 from bacon_core.theory.arrays import Array
+from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
 
 log = logging.getLogger("bacon")
 
@@ -47,7 +51,8 @@ def evaluate(
     """Classify ten noisy measurements of each spectrum, and score the answers.
 
     Args:
-        dataset: A folder from `build_dataset`, or one with a folder of spectrum files per class.
+        dataset: A folder from `build_dataset` or from a `run` on the sky, or one with a folder of
+            spectrum files per class.
         model: "stage4", "bacon2", a model's folder, or a `Model`.
         prescription: One of the dataset's. By default the theory error mixes them all; without a
             theory error it is the first.
@@ -61,43 +66,82 @@ def evaluate(
     """
     require_whole("seed", seed, 0, 2**63)
     loaded = load_model(model).two_class() if two_class else load_model(model)
-    layout = _layout(loaded, survey)
-    opened = open_dataset(dataset, file_options)
-    error = _theory_error(loaded, opened, theory_error)
-    index = prescription_index(opened, prescription)
-
-    def as_stored(draws: Draws, _rng: np.random.Generator) -> Array:
-        return np.repeat(draws.power[:, index], NOISE_DRAWS, axis=0)
-
-    answers = _answers(loaded, layout, opened, as_stored, seed)
-    evaluation = summarise(loaded, answers, layout.name, opened.prescriptions[index])
-    if error.size:
-        chosen = [index] if prescription else list(range(len(opened.prescriptions)))
-        grid_error = layout.observable.theory_error(
-            error, [opened.prescriptions[i] for i in chosen]
-        )
-
-        def with_error(draws: Draws, rng: np.random.Generator) -> Array:
-            rows = np.repeat(np.arange(len(draws.power)), NOISE_DRAWS)
-            return grid_error.draw(draws.logarithms(chosen).take(rows), rng)
-
-        answers = _answers(loaded, layout, opened, with_error, seed)
-        baseline = "mixed" if len(chosen) > 1 else evaluation.prescription
-        varied = summarise(loaded, answers, layout.name, baseline, error.size)
-        evaluation = attrs.evolve(varied, without_theory_error=evaluation)
-
+    if is_sky_dataset(dataset) or isinstance(loaded.layout, SkyLayout):
+        if not (prescription is None and survey is None and theory_error is None):
+            raise BaconError("Draws of the sky have their noise and their theory error already.")
+        evaluation = _of_the_sky(loaded, Path(dataset), seed)
+    else:
+        opened = open_dataset(dataset, file_options)
+        error = _theory_error(loaded, opened, theory_error)
+        evaluation = _of_spectra(loaded, _layout(loaded, survey), opened, error, prescription, seed)
     if evaluation.training_data:
         log.warning(
             "%s holds this model's own training data. For a fair score, build a dataset with "
             "another --seed.",
             dataset,
         )
-    if strangers := [name for name in answers if loaded.class_of(name) is None]:
+    if strangers := [name for name in evaluation.spectra if loaded.class_of(name) is None]:
         log.warning("The model does not know %s: shown, but not scored.", ", ".join(strangers))
     if loaded.caution:
         log.warning(loaded.caution)
     if plot is not None:
         evaluation.plot(plot)
+    return evaluation
+
+
+def _of_the_sky(model: Model, folder: Path, seed: int) -> Evaluation:
+    """The scores for classes that are equally likely, given any set that is a prior."""
+    layout = model.layout
+    dataset = open_sky_dataset(folder) if is_sky_dataset(folder) else None
+    if not (dataset and isinstance(layout, SkyLayout) and layout.has_the_data_of(dataset.layout)):
+        raise BaconError(
+            f"The model is for {layout.name}, and {folder} holds draws for other data. A model of "
+            "the sky is scored on the folder 'test' of a 'bacon run --data' with its own data."
+        )
+    trained = model.training["dataset"]
+    answers = {}
+    for name, draws in dataset.draws.items():
+        clean = np.repeat(draws.vectors, NOISE_DRAWS, axis=0)
+        noisy = clean + np.random.default_rng([seed, *name.encode()]).standard_normal(clean.shape)
+        answers[name] = Answers(
+            model.predict(noisy)[0].reshape(len(draws.vectors), NOISE_DRAWS, -1),
+            model.distance(noisy) > 1,
+            dict(zip(_own_priors(dataset.provenance, name), draws.parameters.T, strict=True)),
+            _same_draws(dataset.provenance, trained, name),
+        )
+    prescription = dataset.provenance["settings"]["prescriptions"][0]
+    return summarise(model, answers, layout.name, prescription, DEFAULT_THEORY_ERROR)
+
+
+def _of_spectra(
+    model: Model,
+    layout: AnyLayout,
+    dataset: Dataset,
+    error: TheoryError,
+    prescription: str | None,
+    seed: int,
+) -> Evaluation:
+    index = prescription_index(dataset, prescription)
+
+    def as_stored(draws: Draws, _rng: np.random.Generator) -> Array:
+        return np.repeat(draws.power[:, index], NOISE_DRAWS, axis=0)
+
+    answers = _answers(model, layout, dataset, as_stored, seed)
+    evaluation = summarise(model, answers, layout.name, dataset.prescriptions[index])
+    if error.size:
+        chosen = [index] if prescription else list(range(len(dataset.prescriptions)))
+        grid_error = layout.observable.theory_error(
+            error, [dataset.prescriptions[i] for i in chosen]
+        )
+
+        def with_error(draws: Draws, rng: np.random.Generator) -> Array:
+            rows = np.repeat(np.arange(len(draws.power)), NOISE_DRAWS)
+            return grid_error.draw(draws.logarithms(chosen).take(rows), rng)
+
+        answers = _answers(model, layout, dataset, with_error, seed)
+        baseline = "mixed" if len(chosen) > 1 else evaluation.prescription
+        varied = summarise(model, answers, layout.name, baseline, error.size)
+        evaluation = attrs.evolve(varied, without_theory_error=evaluation)
     return evaluation
 
 

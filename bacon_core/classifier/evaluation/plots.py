@@ -4,29 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
 from bacon_core.classifier.evaluation.scores import DETECTED, RecallCurve, Reliability
 from bacon_core.classifier.model import Model
-from bacon_core.figures import new_figure, save
+from bacon_core.figures import draw_confusion, new_figure, save
 
 # A logarithmic axis must span this factor to be sure of showing two powers of ten.
 _LOG_SPAN = 100
-
-
-def draw_confusion(axis: Axes, confusion: Mapping[str, Mapping[str, float]], label: str) -> None:
-    """Draw `confusion[true class][label]` on an `axis`, with a `label` under its columns."""
-    rows = list(confusion)
-    columns = list(confusion[rows[0]])
-    values = 100 * np.array([list(row.values()) for row in confusion.values()])
-    axis.imshow(values, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-    for (row, column), value in np.ndenumerate(values):
-        colour = "white" if value > 55 else "black"
-        axis.text(column, row, f"{value:.1f}", ha="center", va="center", color=colour)
-    axis.set_xticks(range(len(columns)), columns, rotation=30, ha="right", parse_math=False)
-    axis.set_yticks(range(len(rows)), rows, parse_math=False)
-    axis.set(xlabel=label, ylabel="true class")
 
 
 def plot_confusion(confusion: Mapping[str, Mapping[str, float]], title: str, path: Path) -> Path:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import attrs
 import numpy as np
 
 from bacon_core.classifier.evaluation.scores import RecallCurve, Reliability, mean_and_error
-from bacon_core.classifier.model import TWO_CLASSES, UNCLASSIFIED, winners
+from bacon_core.classifier.model import TWO_CLASSES, UNCLASSIFIED, Model, winners
 from bacon_core.storage import StrPath
 from bacon_core.tables import aligned, made_by
 from bacon_core.theory.arrays import Array
@@ -124,17 +124,8 @@ class Answers:
     seen_in_training: bool = False
 
 
-class Labels(Protocol):
-    """What scoring needs of a `Model`."""
-
-    @property
-    def classes(self) -> tuple[str, ...]: ...
-
-    def class_of(self, name: str) -> str | None: ...
-
-
 def summarise(
-    model: Labels,
+    model: Model,
     answers: Mapping[str, Answers],
     survey: str,
     prescription: str,

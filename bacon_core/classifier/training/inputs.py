@@ -10,6 +10,7 @@ from bacon_core.classifier.training.training_set import TrainingSet
 from bacon_core.data.binning import POORLY_MEASURED
 from bacon_core.data.layout import relative_covariance
 from bacon_core.errors import BaconError
+from bacon_core.theory.arrays import Array
 
 _MOST_DRAWS = 20_000
 
@@ -33,15 +34,14 @@ def choose_features(examples: TrainingSet, recipe: Recipe) -> Features:
     return features.with_components(examples.sample.power, covariance, recipe.components)
 
 
-def carry_over(parent: Model, features: Features, examples: TrainingSet) -> Weights:
+def carry_over(parent: Model, features: Features, power: Array) -> Weights:
     """The weights of a `parent` model, with its first layer rewritten for new `features`.
 
     A new class may vary in directions that the parent's components leave out. The new layer is the
-    one that best repeats the old layer's output on the `examples`.
+    one that best repeats the old layer's output on the examples `power`.
     """
     if features.whitening is None:
         return parent.weights
-    power = examples.sample.power
     old_output = parent.features(power) @ parent.weights["0.loc"] + parent.weights["0.bias"]
     new_input = np.column_stack([features(power), np.ones(len(power))])
     solution = np.linalg.lstsq(new_input, old_output, rcond=1e-4)[0].astype(np.float32)

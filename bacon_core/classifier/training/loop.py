@@ -17,10 +17,8 @@ from bacon_core.classifier.architecture import Layer, Weights, draw_weights, log
 from bacon_core.classifier.model import (
     THRESHOLD,
     prefixed,
-    read_arrays,
     softmax,
     under,
-    write_arrays,
 )
 from bacon_core.classifier.training.recipe import Recipe
 from bacon_core.classifier.training.training_set import Examples
@@ -47,6 +45,12 @@ class ExampleSource(Protocol):
     def windows(self) -> int: ...
 
     @property
+    def outputs(self) -> tuple[str, ...]: ...
+
+    @property
+    def sample(self) -> Examples: ...
+
+    @property
     def validation(self) -> Examples: ...
 
     def batches(
@@ -68,7 +72,7 @@ def read_checkpoint(path: Path, request: Any) -> dict[str, Array]:
     if not path.exists():
         return {}
     try:
-        saved = read_arrays(path)
+        saved = storage.read_arrays(path)
     except BaconError as error:
         log.warning("%s. Training starts again.", error)
         return {}
@@ -187,5 +191,5 @@ def optimise(
                 **prefixed("best", best),
                 **prefixed("optimiser", network.optimiser_state()),
             }
-            write_arrays(checkpoint.path, state)
+            storage.write_arrays(checkpoint.path, state)
     return best, history

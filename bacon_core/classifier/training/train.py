@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +11,25 @@ import attrs
 import numpy as np
 
 from bacon_core import registry, storage
-from bacon_core.classifier.architecture import layers_of, trainable_values
+from bacon_core.classifier.architecture import layers_of
 from bacon_core.classifier.familiarity import Familiarity
 from bacon_core.classifier.model import (
-    CHECKPOINT,
-    DESCRIPTION,
     Model,
     fingerprints_of,
-    load_model,
 )
-from bacon_core.classifier.training.inputs import carry_over, choose_features
-from bacon_core.classifier.training.loop import (
-    Checkpoint,
-    Progress,
-    optimise,
-    read_checkpoint,
-    require_same_request,
-)
+from bacon_core.classifier.training.finishing import Inputs, train_once, trained_model
+from bacon_core.classifier.training.inputs import choose_features
 from bacon_core.classifier.training.recipe import Recipe, get_recipe
+from bacon_core.classifier.training.sky_training import train_on_sky
 from bacon_core.classifier.training.training_set import TrainingSet
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.layout import AnyLayout, Layout
 from bacon_core.data.survey import SurveyLike, get_survey
 from bacon_core.datasets.dataset import Dataset, prescription_index
 from bacon_core.datasets.loading import open_dataset
+from bacon_core.datasets.sky_dataset import is_sky_dataset, open_sky_dataset
 from bacon_core.datasets.store import ARRAYS, arrays_of
 from bacon_core.errors import BaconError, require_whole
-from bacon_core.extras import require_tensorflow
 from bacon_core.prediction.theory_error.model import TheoryError, resolve_theory_error
 from bacon_core.prediction.theory_error.paper_curves import (
     ErrorCurves,
@@ -73,7 +65,8 @@ def train(
     """Train a Bayesian network on a dataset's classes. An interrupted run resumes.
 
     Args:
-        dataset: A folder from `build_dataset`, or one with a folder of spectrum files per class.
+        dataset: A folder from `build_dataset` or from a `run` on the sky, or one with a folder of
+            spectrum files per class.
         network: "dense" or "cnn"; by default the recipe's.
         survey: The bins and noise: a `Survey`, its name, a TOML file, or the `layout` of `Data`.
         seed: Fixes the examples and the first weights.
@@ -89,6 +82,15 @@ def train(
             `(k, z, rng, count)`. It gives relative errors [count, z, k] for a size of 1.
         file_options: What the files of a folder do not say for themselves.
     """
+    seed = require_whole("seed", seed, 0, 2**63)
+    if is_sky_dataset(dataset):
+        for_spectra = (prescription, shot_noise, k_max, theory_error, error_curves)
+        if survey != "stage4" or two_class or any(option is not None for option in for_spectra):
+            raise BaconError(
+                "Options for spectra, such as --survey, do not go with draws of the sky."
+            )
+        chosen_recipe = get_recipe(recipe, network, steps)
+        return train_on_sky(open_sky_dataset(Path(dataset)), chosen_recipe, seed, Path(out))
     opened = open_dataset(dataset, file_options)
     names = registry.split_names(prescription) if isinstance(prescription, str) else prescription
     chosen_recipe = get_recipe(recipe, network, steps)
@@ -110,7 +112,7 @@ def train(
         two_class=two_class,
         survey=attrs.evolve(observed, theory_error=error.size),
         theory_error=error,
-        seed=require_whole("seed", seed, 0, 2**63),
+        seed=seed,
     )
     return train_in_folder(examples, chosen_recipe, Path(out))
 
@@ -127,23 +129,8 @@ def train_in_folder(
         parent: A model to start from, in place of random weights.
     """
     layers_of(recipe.network, len(examples.survey.k), len(examples.outputs))
-    if not any((folder / name).exists() for name in (DESCRIPTION, CHECKPOINT)):
-        storage.require_vacant(folder)
-    request = _request(examples, recipe, parent)
-    if (folder / DESCRIPTION).exists():
-        model = load_model(folder)
-        require_same_request(folder, {key: model.training.get(key) for key in request}, request)
-        log.info("%s already holds this model.", folder)
-        return model
-    require_tensorflow()
-    folder.mkdir(parents=True, exist_ok=True)
-    with storage.locked(folder, wait=False):
-        path = folder / CHECKPOINT
-        checkpoint = Checkpoint(path, request, read_checkpoint(path, request))
-        model = _trained_model(examples, recipe, parent, checkpoint)
-        model.save(folder)
-        path.unlink()
-    return model
+    train = partial(trained_model, examples, partial(_inputs, examples, recipe), recipe, parent)
+    return train_once(folder, _request(examples, recipe, parent), train)
 
 
 def _fingerprints(examples: TrainingSet) -> Array:
@@ -185,54 +172,16 @@ def _warn_of_missing_terms(dataset: Dataset) -> None:
         )
 
 
-def _trained_model(
-    examples: TrainingSet, recipe: Recipe, parent: Model | None, checkpoint: Checkpoint
-) -> Model:
-    survey = examples.survey
-    validation = examples.validation
+def _inputs(examples: TrainingSet, recipe: Recipe) -> Inputs:
     if recipe.errors == "codes":
         _warn_of_missing_terms(examples.dataset)
     features = choose_features(examples, recipe)
-    if parent:
-        start = carry_over(parent, features, examples)
-        output_layer = attrs.evolve(parent.layers[-1], units=len(examples.outputs))
-        layers = (*parent.layers[:-1], output_layer)
-    else:
-        start = None
-        layers = layers_of(recipe.network, len(survey.k), len(examples.outputs))
     fingerprints = _fingerprints(examples)
-    seen = np.concatenate([examples.sample.power, validation.power])
-    labels = np.concatenate([examples.sample.labels, validation.labels])
-    familiarity = Familiarity.fit(seen, labels, features, survey)
-
-    weights, history = optimise(examples, recipe, layers, features, start, checkpoint)
-    kept = min(history, key=lambda row: row.validation_loss)
-    log.info(
-        "Kept the weights of step %d (%d trainable values). Validation accuracy, with the theory "
-        "error: %.1f%%.",
-        kept.step,
-        trainable_values(weights),
-        100 * kept.validation_accuracy,
-    )
-    record = {
-        "versions": {name: version(name) for name in (registry.CORE, "tensorflow")},
-        "history": {
-            column: [getattr(row, column) for row in history]
-            for column in attrs.fields_dict(Progress)
-        },
-    }
-    model = Model(
-        outputs=examples.outputs,
-        survey=survey,
-        layers=layers,
-        weights=weights,
+    seen = np.concatenate([examples.sample.power, examples.validation.power])
+    labels = np.concatenate([examples.sample.labels, examples.validation.labels])
+    return Inputs(
+        layout=examples.survey,
         features=features,
-        familiarity=familiarity,
+        familiarity=Familiarity.fit(seen, labels, features, examples.survey),
         fingerprints=fingerprints,
-        training=checkpoint.request | record,
     )
-    if "lcdm" not in model.outputs:
-        return model
-    lcdm = model.outputs.index("lcdm")
-    probabilities, _ = model.predict(validation.power[validation.labels == lcdm])
-    return attrs.evolve(model, p_lcdm_of_lcdm=np.sort(probabilities[:, lcdm]).astype(np.float32))

@@ -35,7 +35,7 @@ def _how_often(rate: float) -> str:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Verdict:
-    """What a model says of one spectrum.
+    """What a model says of one spectrum, or of data on the sky.
 
     Attributes:
         file: The spectrum's name.
@@ -56,7 +56,7 @@ class Verdict:
         confidence: The 16th, 50th and 84th percentiles of F, for each class.
         distance: From the training examples. Above 1 the spectrum is unfamiliar.
         notes: What was assumed, skipped, cut or merged, and why the evidence answered.
-        data: The spectrum on the bins that were judged, with its noise.
+        data: The spectrum on the bins that were judged, with its noise; None for the sky.
         model: The model.
     """
 
@@ -99,8 +99,9 @@ class Verdict:
             f"{self.file}: {self.label or UNCLASSIFIED}",
             aligned([["  class", "probability"], *rows]),
         ]
-        if self.data is not None and self.method == "evidence":
-            lines.append(f"  By the Bayesian evidence, with the noise from {self.data.noise.name}.")
+        if self.method == "evidence":
+            noise = f", with the noise from {self.data.noise.name}" if self.data else ""
+            lines.append(f"  By the Bayesian evidence{noise}.")
         if self.false_alarm_rate is not None:
             lines.append(f"  True LCDM looks this unlike LCDM {_how_often(self.false_alarm_rate)}.")
         if self.caution:
@@ -119,7 +120,7 @@ class Verdict:
         from bacon_core.classifier.verdicts.plot import plot_verdict
 
         if self.data is None:
-            raise BaconError(f"{self.file} could not be read, so there is nothing to plot.")
+            raise BaconError(f"{self.file} has no spectrum to plot.")
         by_network = self.method == "network"
         return plot_verdict(
             Path(path),

@@ -1,1 +1,0 @@
-"""A network for data on the sky, trained on their joined vector."""

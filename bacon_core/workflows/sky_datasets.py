@@ -1,0 +1,42 @@
+"""Builds the two datasets with which a model of the sky is trained and scored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from bacon_core.data.sky_data import DataSets, load_sky_data, sources_of
+from bacon_core.datasets.build import fresh_size
+from bacon_core.datasets.sky_dataset import MAX_DRAWS, MIN_DRAWS, SkyDataset, build_sky_dataset
+from bacon_core.errors import require_whole
+from bacon_core.forward.study import Choices, Study, set_up
+from bacon_core.theory.components import ModelClass
+
+
+def train_and_test_draws(
+    data: DataSets,
+    classes: Sequence[ModelClass],
+    choices: Choices,
+    size: int,
+    jobs: int | None,
+    folder: Path,
+) -> tuple[Study, SkyDataset, SkyDataset]:
+    """The study of some `data`, and its datasets `train` and `test` within a `folder`.
+
+    Args:
+        data: The data sets on the sky.
+        classes: The classes to draw.
+        choices: The priors, the physics, and the seed of the training draws.
+        size: Training draws per class.
+        jobs: Worker processes, as for `for_each_class`.
+        folder: Where both datasets go. What it holds already is kept.
+    """
+    require_whole("size", size, MIN_DRAWS, MAX_DRAWS)
+    whole, sources = load_sky_data(data), sources_of(data)
+    study = set_up(None, whole, classes, choices)
+    fresh = attrs.evolve(study, job=attrs.evolve(study.job, seed=choices.seed + 1))
+    return (
+        study,
+        build_sky_dataset(study, whole, sources, size, jobs, folder / "train"),
+        build_sky_dataset(fresh, whole, sources, fresh_size(size), jobs, folder / "test"),
+    )
