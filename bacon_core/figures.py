@@ -43,6 +43,22 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), dpi=110, layout="constrained")
 
 
+def figure_with_margins(width: float, height: float, **inches: float) -> Figure:
+    """A figure with margins of these `inches` at its `left`, `right`, `bottom` and `top`.
+
+    It is drawn three times as fast as one that measures its labels, so short commands use it.
+    """
+    figure = Figure((width, height), dpi=110)
+    set_margins(figure, **inches)
+    return figure
+
+
+def set_margins(figure: Figure, left: float, right: float, bottom: float, top: float) -> None:
+    """Leave this many inches about the axes of a `figure`."""
+    width, height = figure.get_size_inches()
+    figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+
+
 def set_title(figure: Figure | SubFigure, title: str) -> None:
     """Put a user's text, such as file names, above a `figure`: as it is, but cut to one line."""
     shortened = title if len(title) <= _LONGEST_TITLE else f"...{title[3 - _LONGEST_TITLE :]}"

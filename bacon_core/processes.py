@@ -14,6 +14,8 @@ from typing import Any
 import psutil
 from loky import ProcessPoolExecutor
 
+from bacon_core.memory import tune_memory
+
 MAX_JOBS = 1024
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -30,6 +32,7 @@ def _serve(parent_id: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
+    tune_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -26,6 +26,7 @@ from bacon_core.cli import (
     train,
 )
 from bacon_core.errors import BaconError
+from bacon_core.memory import tune_memory
 
 
 class _Bacon(click.Group):
@@ -73,6 +74,7 @@ def main() -> None:
 
     k is in h/Mpc and P in (Mpc/h)^3. Start with 'bacon classify FILE' or 'bacon run'.
     """
+    tune_memory()
     log = logging.getLogger("bacon")
     log.handlers = [_Notices()]
     log.propagate = False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bacon_core.figures import new_figure, save
+from bacon_core.figures import figure_with_margins, save
 from bacon_core.forward.sets_block import SetsBlock
 from bacon_core.forward.study import Study
 from bacon_core.inference.class_fit import ClassFit
@@ -30,7 +30,11 @@ def plot_data(path: Path, study: Study, fits: Mapping[str, ClassFit]) -> Path:
     for class_name, result in fits.items():
         for block, theory in zip(study.blocks, result.block_theories, strict=True):
             theories[class_name] |= block.by_set(theory) if isinstance(block, SetsBlock) else {}
-    figure = new_figure(11, 1 + 2.3 * len(data.sets))
+    rows_of_legend = -(-len(fits) // 3)
+    bottom = 1 + 0.25 * rows_of_legend
+    height = bottom - 0.5 + 2.6 * len(data.sets)
+    figure = figure_with_margins(11, height, left=0.8, right=0.15, bottom=bottom, top=0.35)
+    figure.subplots_adjust(hspace=0.65)
     axes = figure.subplots(len(data.sets), squeeze=False)[:, 0]
     for axis, (name, one) in zip(axes, data.sets.items(), strict=True):
         x = np.arange(len(one.values))
@@ -57,7 +61,7 @@ def plot_data(path: Path, study: Study, fits: Mapping[str, ClassFit]) -> Path:
             axis.tick_params("x", labelrotation=90 if len(groups) < len(x) else 0)
             for end in ends[:-1] if len(groups) < len(x) else ():
                 axis.axvline(end - 0.5, color="0.85", lw=0.6, zorder=0)
-        axis.set_title(name, loc="left", fontsize="medium", parse_math=False)
+        axis.set_title(name, loc="left", y=1, fontsize="medium", parse_math=False)
     figure.supylabel(f"less the best {reference}, in units of the error", fontsize="medium")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="lower center", ncols=3)
     return save(figure, path)

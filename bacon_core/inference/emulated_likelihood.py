@@ -10,7 +10,7 @@ from bacon_core.inference.wall import Wall
 from bacon_core.prediction.predictions import Status
 from bacon_core.theory.arrays import Array
 
-_POINTS_AT_ONCE = 512
+_POINTS_AT_ONCE = 256
 # An emulator learns from the points whose tempered ln L is within this much per dimension of the
 # best, and from between these multiples of the points in one round.
 _NEAR_PER_DIMENSION = 10

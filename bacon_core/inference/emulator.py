@@ -19,8 +19,8 @@ from bacon_core.theory.arrays import Array
 # feedback, a component of an error's modes, a whole mode, and a direction of the data.
 _FAINTEST_COMPONENT = 3e-3
 _FAINTEST_CHANGE_OF_MODES = 0.02
-_FAINTEST_MODE = 0.08
-_FAINTEST_DIRECTION = 0.04
+_FAINTEST_MODE = 0.2
+_FAINTEST_DIRECTION = 0.1
 _MOST_COMPONENTS = (40, 10, 24)  # Of the misfits, the boost's modes and the feedback.
 
 

@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 
 from bacon_core.forward.space import evenly_spread
+from bacon_core.forward.spectrum_block import SpectrumBlock
 from bacon_core.forward.viability import no_viable_point
 from bacon_core.inference.emulated_likelihood import EmulatedLikelihood
 from bacon_core.inference.exact import ExactLikelihood
@@ -43,8 +44,12 @@ _TOLERANCE_PER_CHI2 = 0.004
 _CHECKS = 64
 _MOST_CHECKS = 4
 
-_EFFECTIVE_SAMPLES = 2000
-_WARM_UP_BATCHES = 6
+# These many samples are wanted of data on the sky, and of a spectrum, where each costs far more.
+_EFFECTIVE_SAMPLES = 3000
+_EFFECTIVE_SAMPLES_OF_SPECTRUM = 1000
+# The proposal grows after each of the first batches. The earliest ones do not count as samples.
+_GROWING_BATCHES = 6
+_UNCOUNTED_BATCHES = 3
 _MOST_BATCHES = 40
 # The last proposal follows this power of the likelihood, so that it reaches along curved tails.
 _PROPOSAL_BETA = 0.6
@@ -102,10 +107,9 @@ class QuickSampler:
     def run(self) -> Posterior:
         """The posterior. Its `doubt` says why it cannot be vouched for, if it cannot."""
         for block in range(len(self.exact.blocks)):
-            self._take_up(block)
+            rough = self._take_up(block)
         for _ in range(_MOST_CHECKS):
-            checked = self._anneal(1.0, 1.0)
-            checked = checked.take(resampled(checked.weights, _CHECKS, self.rng))
+            checked = rough.take(resampled(rough.weights, _CHECKS, self.rng))
             change = self._misses(checked, len(self.exact.blocks))
             finite = change[np.isfinite(change)]
             error = float(finite.std()) if len(finite) > _CHECKS / 4 else np.inf
@@ -113,6 +117,7 @@ class QuickSampler:
                 break
             for block in range(len(self.exact.blocks)):
                 self.emulated.learn(block, _TEACHING_BETA)
+            rough = self._anneal(1.0, 1.0)
 
         samples = self._integrate()
         size = effective_size(samples.weights)
@@ -143,8 +148,8 @@ class QuickSampler:
         # Every parameter is given its own order, so that no two of them rise together.
         return space.at_fractions(low + (high - low) * self.rng.permuted(cube, axis=0))
 
-    def _take_up(self, block: int) -> None:
-        """Switch on one `block`, by tempering, until its emulator has been confirmed."""
+    def _take_up(self, block: int) -> Samples:
+        """Switch on one `block` by tempering, confirm its emulator, and draw rough samples."""
         self._make_first_calls(block)
         ln_likelihood = self.emulated.known_ln_likelihood(block)
         spread = ln_likelihood.max() - np.quantile(ln_likelihood, 0.8)
@@ -162,7 +167,7 @@ class QuickSampler:
             if miss < 3:
                 goal = min(_TEACHING_BETA, beta * (30 if miss < 1 else 5))
         self.emulated.learn(block, _TEACHING_BETA)
-        self._anneal(beta, 1.0)
+        return self._anneal(beta, 1.0)
 
     def _make_first_calls(self, block: int) -> None:
         """Compute a `block` at the posterior of those before it, until enough points are valid."""
@@ -241,16 +246,19 @@ class QuickSampler:
 
     def _integrate(self) -> Samples:
         """Fit the proposal closely, and then add batches until they are worth enough samples."""
-        for _ in range(_WARM_UP_BATCHES):
-            points, ln_weights = _widened(self._draw(self._batch_size)[0])
-            self._proposal = self._proposal.adapted(points, ln_weights).grown(points, ln_weights)
+        has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
+        wanted = _EFFECTIVE_SAMPLES_OF_SPECTRUM if has_spectrum else _EFFECTIVE_SAMPLES
         batches = []
-        for _ in range(_MOST_BATCHES):
+        for count in range(1, _MOST_BATCHES):
             batches.append(self._draw(self._batch_size)[0])
-            samples = Samples.added(batches).scaled(-np.log(len(batches)))
-            if effective_size(samples.weights) > _EFFECTIVE_SAMPLES:
+            counted = batches[_UNCOUNTED_BATCHES:] or batches
+            samples = Samples.added(counted).scaled(-np.log(len(counted)))
+            if count >= _GROWING_BATCHES and effective_size(samples.weights) > wanted:
                 break
-            if len(batches) % 3 == 0:
+            if count <= _GROWING_BATCHES:
+                widened = _widened(batches[-1])
+                self._proposal = self._proposal.adapted(*widened).grown(*widened)
+            elif count % 3 == 0:
                 self._proposal = self._proposal.adapted(*_widened(samples))
         return samples
 
