@@ -97,5 +97,6 @@ def _apply(layer: Layer, own: Weights, x: Array) -> Array:
         case "leaky":
             return np.maximum(x, LEAKY_SLOPE * x)
         case "swish":
-            return x / 2 * (1 + np.tanh(x / 2))
+            half = x / 2
+            return half * (1 + np.tanh(half))
     raise BaconError(f"The model has a layer of unknown kind '{layer.kind}'.")

@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from loky import cpu_count
 
 from bacon_core.classifier.architecture import LEAKY_SLOPE, NORM_EPSILON, Layer, Weights
 from bacon_core.theory.arrays import Array
@@ -17,6 +19,10 @@ import tensorflow_probability as tfp
 import tf_keras as keras  # Keras 3 rejects the probability layers.
 
 tf.get_logger().setLevel("ERROR")
+# One core makes the examples. TensorFlow's threads would spin as they waited for that core.
+with suppress(RuntimeError):  # A program that has used TensorFlow already keeps its own threads.
+    tf.config.threading.set_intra_op_parallelism_threads(max(cpu_count() - 1, 1))
+    tf.config.threading.set_inter_op_parallelism_threads(1)
 
 _SHORT_NAMES = {
     "kernel_posterior_loc": "loc",

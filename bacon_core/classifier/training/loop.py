@@ -149,7 +149,8 @@ def optimise(
     stages = _stages(examples, recipe)
     steps = stages[-1].stop
     batch_size = recipe.batch_for(examples.spectra)
-    validation_inputs = features(examples.validation.power)
+    parts = np.array_split(examples.validation.power, -(-len(examples.validation.power) // 2000))
+    validation_inputs = np.concatenate(list(map(features, parts)))
     shape = validation_inputs.shape[1:]
     network = Network(layers, shape, recipe.noise_draws * examples.spectra, examples.seed)
 

@@ -15,6 +15,7 @@ from bacon_core.classifier.model import Model
 from bacon_core.classifier.training.examples import held_out
 from bacon_core.classifier.training.finishing import Inputs, train_once, trained_model
 from bacon_core.classifier.training.recipe import Recipe
+from bacon_core.classifier.training.reshuffled import Reshuffled
 from bacon_core.classifier.training.training_set import Examples
 from bacon_core.datasets.sky_dataset import SkyDataset
 from bacon_core.errors import BaconError
@@ -73,7 +74,7 @@ class SkyExamples:
         self, features: Callable[[Array], Array], size: int, stage: int, stages: int, steps: int
     ) -> Iterator[tuple[Array, Array]]:
         """The network's inputs and labels, as for `TrainingSet.batches`."""
-        rng = np.random.default_rng([self.seed, 2, stage])
+        rng = Reshuffled([self.seed, 2, stage], steps)
         for _ in range(steps):
             examples = self._noisy(False, size, rng)
             yield features(examples.power), examples.labels

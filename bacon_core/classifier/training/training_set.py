@@ -10,6 +10,7 @@ import numpy as np
 
 from bacon_core.classifier.model import TWO_CLASSES
 from bacon_core.classifier.training.examples import Pool, held_out
+from bacon_core.classifier.training.reshuffled import Reshuffled
 from bacon_core.data.binning import MAX_BINS
 from bacon_core.data.layout import AnyLayout
 from bacon_core.datasets.dataset import Dataset
@@ -22,6 +23,7 @@ MIN_SPECTRA = 3
 _WINDOW_BYTES = 1.5e9
 _MIN_WINDOW_SPECTRA = 20
 _MOST_FIXED_EXAMPLES = 20_000
+_EXAMPLES_AT_ONCE = 2000
 
 # Each use of random numbers has a stream of its own.
 _SAMPLE_STREAM = 0
@@ -128,19 +130,25 @@ class TrainingSet:
         power = self.error.draw(pool.spectra.take(rows), rng)
         return Examples(self.survey.noise.observe(power, rng), labels[classes])
 
+    def _many(self, pool: Pool, count: int, rng: np.random.Generator) -> Examples:
+        """`_examples`, made a few at a time so that they need little memory."""
+        sizes = map(len, np.array_split(np.arange(count), math.ceil(count / _EXAMPLES_AT_ONCE)))
+        parts = [attrs.astuple(self._examples(pool, size, rng)) for size in sizes]
+        return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
     @cached_property
     def sample(self) -> Examples:
         """A fixed set of training examples, from which to learn the scales of the inputs."""
         count = min(_MOST_FIXED_EXAMPLES, max(20 * self.spectra, 15 * self._bins))
         rng = np.random.default_rng([self.seed, _SAMPLE_STREAM])
-        return self._examples(self.pool().side(validation=False), count, rng)
+        return self._many(self.pool().side(validation=False), count, rng)
 
     @cached_property
     def validation(self) -> Examples:
         """A fixed set of examples from the draws that are held out of training."""
         pool = self.pool().side(validation=True)
         count = min(_MOST_FIXED_EXAMPLES, 100 * sum(map(len, pool.rows)))
-        return self._examples(pool, count, np.random.default_rng([self.seed, _VALIDATION_STREAM]))
+        return self._many(pool, count, np.random.default_rng([self.seed, _VALIDATION_STREAM]))
 
     def batches(
         self, features: Callable[[Array], Array], size: int, stage: int, stages: int, steps: int
@@ -157,7 +165,7 @@ class TrainingSet:
         # Reading is slow, so the windows are gone through twice at most.
         visits = min(stages, 2 * self.windows)
         pool = self.pool(stage * visits // stages % self.windows).side(validation=False)
-        rng = np.random.default_rng([self.seed, _BATCH_STREAM, stage])
+        rng = Reshuffled([self.seed, _BATCH_STREAM, stage], steps)
 
         def batch() -> tuple[Array, Array]:
             examples = self._examples(pool, size, rng)

@@ -164,7 +164,7 @@ class GridError:
         baseline, without_baryons = np.unravel_index(component, self.shares.shape)
         blends = self._blends.astype(spectra.gravity_only.dtype)[baseline]
         ln_power = np.einsum("dp,dpzk->dzk", blends, spectra.gravity_only)
-        ln_power -= self._scatter[baseline]
+        ln_power -= self._scatter.astype(ln_power.dtype)[baseline]
         ln_power += spectra.boost_rms * random_sum(self.boost_modes)
         ln_feedback = spectra.ln_feedback * (1 + random_sum(self.feedback_modes))
         ln_power += ln_feedback * (without_baryons == 0)[:, None, None]
