@@ -9,6 +9,8 @@
    samples are weighted with exact calls instead.
 """
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
@@ -44,13 +46,24 @@ _TOLERANCE_PER_CHI2 = 0.004
 _CHECKS = 64
 _MOST_CHECKS = 4
 
-# These many samples are wanted of data on the sky, and of a spectrum, where each costs far more.
-_EFFECTIVE_SAMPLES = 3000
-_EFFECTIVE_SAMPLES_OF_SPECTRUM = 1000
-# The proposal grows after each of the first batches. The earliest ones do not count as samples.
-_GROWING_BATCHES = 6
-_UNCOUNTED_BATCHES = 3
-_MOST_BATCHES = 40
+
+class _Effort(NamedTuple):
+    """How hard the last integration works.
+
+    Attributes:
+        samples: The effective samples that are wanted.
+        growing: The proposal grows after each of this many first batches.
+        uncounted: This many first batches do not count as samples.
+    """
+
+    samples: int
+    growing: int
+    uncounted: int
+
+
+_USUAL_EFFORT = _Effort(4000, 10, 10)
+_EFFORT_FOR_SPECTRUM = _Effort(1000, 6, 3)  # Each of its samples costs several times as much.
+_MOST_BATCHES = 45
 # The last proposal follows this power of the likelihood, so that it reaches along curved tails.
 _PROPOSAL_BETA = 0.6
 _EXACT_SAMPLES = 1000
@@ -247,15 +260,15 @@ class QuickSampler:
     def _integrate(self) -> Samples:
         """Fit the proposal closely, and then add batches until they are worth enough samples."""
         has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
-        wanted = _EFFECTIVE_SAMPLES_OF_SPECTRUM if has_spectrum else _EFFECTIVE_SAMPLES
+        wanted, growing, uncounted = _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
         batches = []
         for count in range(1, _MOST_BATCHES):
             batches.append(self._draw(self._batch_size)[0])
-            counted = batches[_UNCOUNTED_BATCHES:] or batches
+            counted = batches[uncounted:] or batches[-1:]
             samples = Samples.added(counted).scaled(-np.log(len(counted)))
-            if count >= _GROWING_BATCHES and effective_size(samples.weights) > wanted:
+            if count > uncounted and count >= growing and effective_size(samples.weights) > wanted:
                 break
-            if count <= _GROWING_BATCHES:
+            if count <= growing:
                 widened = _widened(batches[-1])
                 self._proposal = self._proposal.adapted(*widened).grown(*widened)
             elif count % 3 == 0:

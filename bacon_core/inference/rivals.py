@@ -153,7 +153,7 @@ class Profile:
         chi2 = np.pad(self.chi2, 1, constant_values=np.inf)
         is_least = (self.chi2 < chi2[:-2]) & (self.chi2 <= chi2[2:])
         found = []
-        for step in np.flatnonzero(is_least & (self.chi2 < self.chi2.min() + _REACH_CHI2)):
+        for step in np.flatnonzero(is_least & (self.chi2 < self.chi2.min() + _REACH_CHI2)).tolist():
             first, last = step - self._extent(step, -1), step + 1 + self._extent(step, 1)
             slab = Slab(self.coordinate, self.edges[first], self.edges[last])
             mass = self.mass[first:last].sum()

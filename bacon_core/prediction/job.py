@@ -12,7 +12,7 @@ from bacon_core.fingerprints import fingerprint_of
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.registry import Catalogue, Component
 from bacon_core.settings import Settings, describe_priors
-from bacon_core.theory.components import ModelClass, Prescription
+from bacon_core.theory.components import Feedback, ModelClass, Prescription
 
 NUMERICS = 1
 """Counts the changes to the core's solvers that have moved spectra, however slightly.
@@ -28,25 +28,45 @@ def _references(catalogue: Catalogue[Component], items: Iterable[Component]) -> 
     return tuple(item.name if catalogue.origin(item) else item for item in items)
 
 
+def _key(item: ModelClass | Prescription | Feedback) -> str:
+    return f"{type(item).__name__} {item.name}"
+
+
 @attrs.frozen(eq=False)
 class Job:
-    """All that a worker needs to compute any draw."""
+    """All that a worker needs to compute any draw.
+
+    Attributes:
+        settings: The priors, the physics and the grids.
+        prescriptions: The name of each that is installed, and else the prescription itself.
+        classes: The same for each class, under its name.
+        seed: Fixes every draw.
+        hashes: The fingerprints of the objects that travel whole, taken before they left. A worker
+            may not see their source files, so its own fingerprints of them could differ.
+    """
 
     settings: Settings
     prescriptions: tuple[str | Prescription, ...]
     classes: dict[str, str | ModelClass]
     seed: int
+    hashes: dict[str, str]
 
     @classmethod
     def create(cls, pipeline: Pipeline, classes: Sequence[ModelClass], seed: int) -> Self:
         feedback = _references(registry.feedback_models, pipeline.feedbacks)
         references = _references(registry.model_classes, classes)
+        prescriptions = _references(registry.prescriptions, pipeline.prescriptions)
+        whole = [one for one in feedback + references + prescriptions if not isinstance(one, str)]
         return cls(
             attrs.evolve(pipeline.settings, feedback=feedback),
-            _references(registry.prescriptions, pipeline.prescriptions),
+            prescriptions,
             {item.name: ref for item, ref in zip(classes, references, strict=True)},
             seed,
+            {_key(item): fingerprint_of(item) for item in whole},
         )
+
+    def _code_of(self, item: ModelClass | Prescription | Feedback) -> str:
+        return self.hashes.get(_key(item)) or fingerprint_of(item)
 
     def resolve(self) -> tuple[Pipeline, dict[str, ModelClass]]:
         classes = {name: registry.model_classes.get(ref) for name, ref in self.classes.items()}
@@ -64,6 +84,7 @@ class Job:
             )
         for feedback in pipeline.feedbacks:
             versions[f"feedback {feedback.name}"] = registry.feedback_models.origin(feedback)
+        shared_code: list[Prescription | Feedback] = [*pipeline.prescriptions, *pipeline.feedbacks]
         shared = {
             "seed": self.seed,
             "prescriptions": [prescription.name for prescription in pipeline.prescriptions],
@@ -73,7 +94,7 @@ class Job:
             "priors": describe_priors(pipeline.priors(LCDM)),
             "versions": versions,
             "numerics": NUMERICS,
-            "code": fingerprint_of([pipeline.prescriptions, pipeline.feedbacks]),
+            "code": fingerprint_of(list(map(self._code_of, shared_code))),
             "prior_set": pipeline.prior_set,
             "calibrated": pipeline.methods.calibrated,
             "redshifts": pipeline.z.tolist(),
@@ -83,7 +104,7 @@ class Job:
         own = {
             name: {
                 "plugin": registry.model_classes.origin(item),
-                "code": fingerprint_of(item),
+                "code": self._code_of(item),
                 "priors": describe_priors({n: pipeline.priors(item)[n] for n in item.priors}),
             }
             for name, item in classes.items()

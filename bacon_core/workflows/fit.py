@@ -40,7 +40,7 @@ _MOST_BINS_FOR_WORKERS = 2000
 # A class is not worth nested sampling if its ln evidence is this far below another's, or if its
 # p-value is this small.
 _NEGLIGIBLE_LN_B = 12.0
-_HOPELESS_P_VALUE = 1e-12
+_HOPELESS_P_VALUE = 1e-4
 
 
 def fit(

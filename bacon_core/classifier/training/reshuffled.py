@@ -41,7 +41,7 @@ class Reshuffled(np.random.Generator):
         draw = partial(super().standard_gamma, shape, dtype=dtype)
         return self._dealt(shape.tobytes(), size, draw)
 
-    def _dealt(self, kind: Hashable, size: tuple[int, ...], draw: Callable[..., Array]) -> Array:
+    def _dealt(self, kind: Hashable, size: tuple[int, ...], draw: Callable[..., Any]) -> Array:
         count = size[0]
         if (kind, size) not in self._tables:
             fresh = draw(size=(self._length * count, *size[1:]))
