@@ -146,10 +146,10 @@ def stated_process(k, z, k_length, z_length, gaussian=False):
     return in_k * matern(v / z_length)
 
 
-def strongest_modes(correlation):
-    """What the 16 strongest modes hold of a correlation."""
+def strongest_modes(correlation, count=16):
+    """What the `count` strongest modes hold of a correlation."""
     variance, modes = np.linalg.eigh(correlation)
-    return (modes * variance)[:, -16:] @ modes[:, -16:].T
+    return (modes * variance)[:, -count:] @ modes[:, -count:].T
 
 
 def stated_code_covariance(k, z):
@@ -197,3 +197,9 @@ def simulated_boosts(name, folder):
     )
     ours = bacon.predict(case["class"], feedback="none", **parameters).boost(run["k"], run["z"])
     return path, parameters, ours / run["boost"] - 1, run["k"]
+
+
+def ln_gaussian(residual, covariance):
+    """ln of the Gaussian density of a `residual`, by dense algebra."""
+    chi2 = residual @ np.linalg.solve(covariance, residual)
+    return -(chi2 + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2

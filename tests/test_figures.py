@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 import bacon_core as bacon
 from bacon_core.classifier.evaluation.scores import RecallCurve
-from bacon_core.likelihood.sampling import Samples, effective_size
+from bacon_core.inference.sampling import Samples, effective_size
 from bacon_core.theory.symbols import symbol_of
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=40))
 def test_copies_of_a_sample_count_once_with_their_weight(picks):
     rng = np.random.default_rng(0)
-    arrays = [rng.normal(size=shape) for shape in ((10, 2), (10, 3), 10, (10, 2))]
-    repeated = Samples(arrays[0], np.ones(10, bool), *arrays[1:]).take(np.array(picks))
-    merged = repeated.without_repeats()
+    arrays = [rng.normal(size=shape) for shape in ((10, 2), 10, 10, (10, 2, 3))]
+    repeated = Samples(*arrays).take(np.array(picks))
+    merged = repeated.merged()
     assert len(merged.points) == len(set(picks)) >= effective_size(merged.weights) - 1e-9
     assert merged.ln_evidence == pytest.approx(repeated.ln_evidence)
     assert merged.weights @ merged.points == pytest.approx(repeated.weights @ repeated.points)
@@ -26,10 +26,10 @@ def test_the_residuals_of_a_good_fit_lie_within_their_band():
     """The two HMcodes differ by many times the noise, but not the theory error."""
     spectrum = bacon.spectrum("lcdm", prescription="hmcode2016")
     comparison = bacon.fit(spectrum, classes="lcdm", prescription="hmcode")
-    data, result = comparison.measurement, comparison.classes["lcdm"]
-    residual = np.abs(data.values - result.theory)[data.used]
-    assert result.fits and (residual / data.error[data.used]).max() > 10
-    assert (residual / np.hypot(data.error, result.theory_rms)[data.used]).max() < 3
+    data, result = comparison.study.spectrum, comparison.classes["lcdm"]
+    residual = np.abs(data.values - result.block_theories[0])
+    assert result.fits and (residual / data.error).max() > 10
+    assert (residual / np.hypot(data.error, result.block_errors[0])).max() < 3
 
 
 def test_symbols():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import contents
 
 import bacon_core as bacon
 
@@ -21,39 +22,17 @@ def test_the_dataset_opens_whole():
     np.testing.assert_allclose(data.parameters["Omega_rc"][3:], EXPECTED["Omega_rc"])
 
 
-def test_a_build_resumes_with_its_own_priors_feedback_and_boost(tmp_path):
-    """The expected values are from a build of four draws by the release that began this one."""
-    folder = shutil.copytree(STORED / "fr-dataset", tmp_path / "data")
-    with pytest.raises(bacon.BaconError, match=r"priors\.Omega_m"):
-        bacon.build_dataset("lcdm,fr", size=4, priors="broad", out=folder)
-    bacon.build_dataset("lcdm,fr", size=4, jobs=1, out=folder)
-    expected = json.loads((STORED / "fr-dataset-grown.json").read_text())["power"]
-    grown = bacon.load_dataset(folder, "halofit")
-    np.testing.assert_allclose(grown.power.sum(axis=(1, 2)), expected, 1e-6)
-
-
-def test_a_build_of_format_2_keeps_the_default_priors_that_it_began_with(tmp_path):
-    """The expected values are from a build of four draws by the release that began this one."""
-    stored = STORED.with_name("format_2")
-    folder = shutil.copytree(stored / "dataset", tmp_path / "data")
-    options = {"classes": "lcdm,fr,wcdm", "size": 4, "jobs": 1, "out": folder}
-    grid = {"k": [0.1, 1, 2.4], "redshifts": [0.5]}
-    with pytest.raises(bacon.BaconError, match=r"fr\.priors\.fR0"):
-        bacon.build_dataset(config=bacon.Settings(priors={"fR0": 1e-5}, **grid), **options)
-    bacon.build_dataset(config=bacon.Settings(**grid), **options)
-    expected = json.loads((stored / "dataset-grown.json").read_text())["power"]
-    np.testing.assert_allclose(bacon.load_dataset(folder).power[:, 0], expected, 1e-5)
-
-
-def test_a_dataset_with_a_fifth_force_still_grows(tmp_path):
-    folder = shutil.copytree(STORED / "dataset", tmp_path / "data")
-    stored = json.loads((folder / "manifest.json").read_text())["settings"]
-    config = bacon.Settings(k=stored["k"], redshifts=stored["redshifts"])
-    bacon.build_dataset("lcdm,dgp", size=4, seed=stored["seed"], config=config, jobs=1, out=folder)
-    power = bacon.load_dataset(folder, "hmcode").power
-    np.testing.assert_allclose(
-        np.delete(power, [3, 7], 0).sum(axis=(1, 2)), EXPECTED["power"], 5e-4
-    )
+@pytest.mark.parametrize("stored", ["format_1/dataset", "format_1/fr-dataset", "format_2/dataset"])
+def test_a_dataset_of_other_numerics_opens_but_does_not_grow(tmp_path, stored):
+    folder = shutil.copytree(STORED.parent / stored, tmp_path / "train")
+    before = contents(folder)
+    with pytest.raises(bacon.BaconError, match=r"cannot grow.*another --out"):
+        bacon.build_dataset("lcdm", size=4, out=folder)
+    with pytest.raises(bacon.BaconError, match="cannot grow"):
+        bacon.run("lcdm,fr", size=4, out=tmp_path)
+    assert contents(folder) == before
+    sizes = json.loads((folder / "manifest.json").read_text())["classes"]
+    assert len(bacon.load_dataset(folder).power) == sum(one["size"] for one in sizes.values())
 
 
 def test_the_dataset_still_trains_and_the_model_still_extends(tmp_path, caplog):

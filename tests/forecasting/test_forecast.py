@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
 import bacon_core as bacon
+from bacon_core.data.scale_cuts import harmless_rows
 from bacon_core.forecasting import outlook
-from bacon_core.likelihood.sky.scale_cuts import harmless_rows
 
 FIXED = attrs.asdict(bacon.Cosmology())
 PLAIN = {"prescription": "hmcode", "feedback": "none"}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import ndtr, ndtri, softmax
+from scipy.special import ndtr, softmax
 
 import bacon_core as bacon
-from bacon_core.likelihood.coordinates import Coordinates
-from bacon_core.likelihood.summary import describe_samples
+from bacon_core.forward.space import ParameterSpace
+from bacon_core.inference.summary import describe_samples
 
 UNIT = bacon.Uniform(1, 2)
 
@@ -16,12 +16,12 @@ UNIT = bacon.Uniform(1, 2)
 def described(ln_likelihood, priors, seed=0, count=3000, lcdm_limit=None, sigma8=lambda _: np.nan):
     """The summary of draws from the `priors`, weighted by a likelihood of their columns."""
     model_class = bacon.ModelClass(name="toy", priors=priors, lcdm_limit=lcdm_limit, boost=max)
-    coordinates = Coordinates(model_class, priors)
-    points = ndtri(np.random.default_rng(seed).random((count, len(priors))))
-    columns = coordinates.columns(points)
+    space = ParameterSpace(model_class, priors)
+    points = space.at_fractions(np.random.default_rng(seed).random((count, len(priors))))
+    columns = space.columns(points)
     weights = softmax(ln_likelihood(**columns) + np.zeros(count))
     ln_derived = np.log(sigma8(columns) * np.ones((3, count))).T
-    return describe_samples(coordinates, points, weights, ln_derived, [], weights)
+    return describe_samples(space, points, weights, ln_derived, [], weights)
 
 
 def gaussian(mean, width):

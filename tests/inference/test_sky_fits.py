@@ -3,38 +3,16 @@
 import json
 import logging
 
-import attrs
 import numpy as np
 import pytest
+from expansion_toy import FIXED, Faster, faster, likelihood, measured
 from helpers import command, invoke, start, wait_until
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import integrate, stats
+from scipy import integrate
 from scipy.stats import qmc
 
 import bacon_core as bacon
 from bacon_core import registry
 from bacon_core.errors import SolverError
-from bacon_core.likelihood.zoom import Zoom
-
-FIXED = attrs.asdict(bacon.Cosmology())
-Z = np.array([0.3, 0.8, 1.5])
-ERROR = 0.3
-
-
-class Expansion(bacon.Observable):
-    def __call__(self, prediction, nuisance):
-        return prediction.expansion_rate(Z)
-
-
-@attrs.frozen
-class Faster(bacon.Theory):
-    """H is 1 + x^2 (1 - a) times LCDM's, so that x and -x fit alike."""
-
-    x: float
-
-    def hubble(self, a):
-        return super().hubble(a) * (1 + self.x**2 * (1 - a))
 
 
 def failing_below(error):
@@ -46,26 +24,9 @@ def failing_below(error):
     return theory
 
 
-def faster(name, low, theory=Faster):
-    return bacon.ModelClass(name=name, theory=theory, priors={"x": bacon.Uniform(low, 0.4)})
-
-
-def rates(x, h=FIXED["h"]):
-    return bacon.predict(faster("truth", 0), x=x, h=h).expansion_rate(Z)
-
-
-def measured(x):
-    covariance = ERROR**2 * np.eye(len(Z))
-    return {"H": bacon.DataVector(observable=Expansion(), values=rates(x), covariance=covariance)}
-
-
 def fitted(classes, x, h=FIXED["h"], **options):
     config = bacon.Settings(priors=FIXED | {"h": h})
     return bacon.fit(data=measured(x), classes=classes, config=config, jobs=1, **options).classes
-
-
-def likelihood(x, truth, h=FIXED["h"]):
-    return stats.norm.pdf(rates(truth), rates(x, h), ERROR).prod()
 
 
 @pytest.mark.parametrize("sampler", ["auto", "nautilus"])
@@ -96,26 +57,11 @@ def test_both_modes_count_and_only_a_theory_may_narrow_its_prior():
     assert fits["both"].weights @ (fits["both"].samples["x"] > 0) == pytest.approx(0.5, abs=0.06)
 
 
-@given(seed=st.integers(0, 1000))
-def test_a_zoom_keeps_volumes(seed):
-    rng = np.random.default_rng(seed)
-    zoom = Zoom.about(rng.random(2), rng.normal(size=(3, 2)) * rng.uniform(1, 100, 2), [1])
-    own = np.linspace(0, 1, 6)
-    zoom = attrs.evolve(zoom, valley=np.column_stack([np.sqrt(own), own]))
-    cube = rng.uniform(0.01, 0.99, 2)
-    fractions, ln_density = zoom(cube)
-    jacobian = np.array([zoom(cube + step)[0] - fractions for step in 1e-7 * np.eye(2)]) / 1e-7
-    assert np.log(np.linalg.det(jacobian)) == pytest.approx(-ln_density, abs=1e-3)
-    np.testing.assert_allclose(
-        [zoom(np.zeros(2))[0], zoom(np.ones(2))[0]], [[0, 0], [1, 1]], atol=1e-6
-    )
-
-
 def test_an_interrupted_fit_of_real_data_resumes(tmp_path):
     (tmp_path / "few.toml").write_text(
         "[priors]\nm_nu = 0.06\nn_s = 0.96\nA_s = 2.1e-9\nomega_b = 0.0223"
     )
-    arguments = "fit --data desi-dr2 --classes lcdm --config few.toml --json"
+    arguments = "fit --data desi-dr2 --classes lcdm --config few.toml --sampler nautilus --json"
     process = start(arguments, cwd=tmp_path)
     wait_until(lambda: [p for p in tmp_path.rglob("lcdm-*.h5") if "partial" not in p.name])
     process.kill()
@@ -132,21 +78,10 @@ def test_an_interrupted_fit_of_real_data_resumes(tmp_path):
     }
 
 
-def test_the_network_agrees_with_the_evidence(tmp_path):
-    classes = ["lcdm", faster("faster", 0)]
-    options = {"config": bacon.Settings(priors=FIXED), "jobs": 1, "size": 1500, "steps": 1500}
-    result = bacon.run(classes, data=measured(0.07), out=tmp_path / "run", **options)
-    evidence = integrate.quad(likelihood, 0, 0.4, args=0.07, points=[0.07])[0] / 0.4
-    wanted = likelihood(0, 0.07) / (likelihood(0, 0.07) + evidence)
-    assert 0.2 < wanted < 0.8
-    assert result.probabilities["lcdm"] == pytest.approx(wanted, abs=0.08)
-    assert (tmp_path / "run" / "reliability.png").exists()
-
-
 def test_options_for_spectra_do_not_go_with_the_sky(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "do not go" in invoke("fit", "--data", "desi-dr2", "--box", "400", status=1).stderr
-    assert "Give either" in invoke("fit", status=1).stderr
+    assert "Give the files" in invoke("fit", status=1).stderr
     assert "desi-dr2" in invoke("fit", "--data", "desi", status=1).stderr
 
 
@@ -172,3 +107,15 @@ def test_the_surveys_priors_serve_spectra_without_ee2(tmp_path, caplog):
         folder = bacon.build_dataset("lcdm,wcdm", size=60, priors="survey", jobs=1, out=tmp_path)
     assert "range of ee2" in caplog.text and "left out" in caplog.text
     assert np.isfinite(bacon.load_dataset(folder).power).all()
+
+
+def test_a_users_own_vector_joins_a_named_set():
+    (own,) = measured(0).values()
+    options = {"classes": "lcdm", "config": bacon.Settings(priors=FIXED)}
+    joint, *parts = (
+        bacon.fit(data=data, **options).classes["lcdm"].log_evidence
+        for data in (["desi-dr2", own], "desi-dr2", own)
+    )
+    assert joint == pytest.approx(sum(parts)) and parts[1] == pytest.approx(
+        np.log(likelihood(0, 0))
+    )

@@ -4,15 +4,12 @@ import attrs
 import numpy as np
 import pytest
 from helpers import command, install, toy
-from hypothesis import given
-from hypothesis import strategies as st
-from references import stated_code_covariance, stated_process, strongest_modes
+from references import ln_gaussian, stated_code_covariance, stated_process, strongest_modes
 from scipy import stats
 from scipy.special import logsumexp
 
 import bacon_core as bacon
-from bacon_core.likelihood.gaussian import Gaussian, ScaledModes
-from bacon_core.likelihood.measurement import Measurement
+from bacon_core.forward.spectrum_block import SpectrumBlock
 from bacon_core.physics.tables.scatter import scatter_patterns
 
 SURVEY = bacon.get_survey()
@@ -42,11 +39,6 @@ TOYS = """
             for name, a, code in toys
         ]
 """
-
-
-def ln_gaussian(residual, covariance):
-    chi2 = residual @ np.linalg.solve(covariance, residual)
-    return -(chi2 + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
 
 
 def ln_lcdm(prescription, feedback="none"):
@@ -164,40 +156,6 @@ def test_the_evidence_with_a_boost_error_against_quadrature():
     )
 
 
-@given(st.integers(0, 1000))
-def test_marginalised_modes_equal_a_dense_covariance(seed):
-    rng = np.random.default_rng(seed)
-    data, noise, root = rng.normal(size=12), rng.uniform(0.5, 2, 12), rng.normal(size=(12, 3))
-    errors = [ScaledModes(rng.normal(size=(4, 12)), rng.normal(size=(12, n))) for n in (2, 5)]
-    models = rng.normal(size=(4, 3, 12))
-    ours = Gaussian.of(data, noise, root @ root.T).ln_likelihood(models, errors)
-    for (model, variant), value in np.ndenumerate(ours):
-        modes = np.hstack([root, *(error.of_model(model) for error in errors)])
-        covariance = np.diag(noise**2) + modes @ modes.T
-        assert value == pytest.approx(ln_gaussian(data - models[model, variant], covariance))
-
-
-@pytest.mark.parametrize("size", [0, 0.0005, 0.05, 0.3])
-def test_the_p_value_is_uniform_on_the_likelihoods_own_mocks(size):
-    """For a theory that is linear in eight parameters, whose best fit is known exactly."""
-    survey = bacon.get_survey(k_min=0.1, k_max=0.5)
-    error = bacon.TheoryError(size=size).on(survey.k, survey.z, ["hmcode"])
-    noise = survey.relative_error().ravel()
-    x = np.tile(np.linspace(-1, 1, len(survey.k)), len(survey.z))
-    jacobian = 0.05 * np.polynomial.chebyshev.chebvander(x, 7)
-    modes = 0.03 * error.boost_modes
-    covariance = np.diag(noise**2) + error.code_covariance() + modes @ modes.T
-    total = covariance + jacobian @ jacobian.T
-    mocks = np.random.default_rng(0).multivariate_normal(0 * noise, total, 400)
-    modes_of_posterior = np.linalg.solve(total, mocks.T).T @ jacobian
-    likelihood = Gaussian.of(mocks[0], noise, error.code_covariance())
-    p_values = [
-        attrs.evolve(likelihood, values=mock).p_value(jacobian @ best, modes, jacobian, best @ best)
-        for mock, best in zip(mocks, modes_of_posterior, strict=True)
-    ]
-    assert stats.kstest(p_values, "uniform").pvalue > 0.01
-
-
 @pytest.mark.parametrize(
     ("truth", "priors", "warning"),
     [
@@ -263,11 +221,10 @@ def test_residuals_are_unbiased_and_of_unit_variance_with_few_modes(shot_noise):
     survey = bacon.get_survey(k_max=0.1, theory_error=0, shot_noise=shot_noise)
     truth = bacon.spectrum("lcdm", config=bacon.Settings(k=survey.k)).power
     pulls, rng = [], np.random.default_rng(0)
-    no_error = bacon.TheoryError(size=0).on(survey.k, survey.z, ["ee2"])
     for _ in range(600):
         mock = bacon.Data(name="mock", layout=survey, values=survey.observe(truth, rng))
-        data = Measurement.of(mock, no_error, free_amplitude=False)
-        pulls.append(((data.values - np.log(truth)) / data.error)[data.used])
+        block = SpectrumBlock.of(mock, bacon.TheoryError(size=0), ["ee2"])
+        pulls.append((block.values - np.log(truth)[mock.used]) / block.error)
     # The logarithm of the data would be low by 0.035 of a sigma.
     assert np.mean(pulls) == pytest.approx(0, abs=0.012)
     assert np.std(pulls) == pytest.approx(1, abs=0.02)
@@ -299,7 +256,7 @@ def test_the_quick_method_and_nautilus_agree_on_f_of_r():
         np.testing.assert_allclose(quick.intervals[name]["68"], ends, atol=0.2 * np.ptp(ends))
 
 
-def test_nautilus_takes_over_where_there_are_two_modes():
+def test_two_modes_both_count():
     def boost(_, values, k, z):
         return np.exp(values["x"] ** 2 * np.tanh(k / 0.3) + 0 * z[:, None])
 
@@ -313,5 +270,30 @@ def test_nautilus_takes_over_where_there_are_two_modes():
     one, two = bacon.fit(
         spectrum, classes=classes, config=config, jobs=1, **options
     ).classes.values()
-    assert (one.sampler, two.sampler) == ("quick", "nautilus")
+    assert two.weights @ (two.samples["x"] > 0) == pytest.approx(0.5, abs=0.08)
     assert two.log_evidence == pytest.approx(one.log_evidence, abs=0.12)
+
+
+def test_a_class_that_is_far_behind_gets_no_nested_sampling():
+    fits = bacon.fit(bacon.spectrum("fr", fR0=1e-4), classes="lcdm,fr", theory_error=0.005).classes
+    assert fits["fr"].ln_B > 100
+    assert fits["lcdm"].sampler == "quick" and fits["lcdm"].calls < 6000
+
+
+def test_a_spectrum_and_distances_share_their_parameters(tmp_path):
+    """The joint evidence is the integral of the product of the two likelihoods."""
+    config = bacon.Settings(priors=FIXED | {"Omega_m": bacon.Uniform(0.28, 0.34)})
+    options = {"prescription": "hmcode", "feedback": "none", "config": config, "priors": "broad"}
+    spectrum = bacon.read_data(bacon.spectrum("lcdm", prescription="hmcode", feedback="none"))
+    result = bacon.fit(spectrum, data="desi-dr2", classes="lcdm", out=tmp_path, **options)
+
+    grid = np.linspace(0.28, 0.34, 121)[:, None]
+    terms = sum(
+        bacon.log_likelihood("lcdm", d, **options).many(grid) for d in (spectrum, "desi-dr2")
+    )
+    joint = result.classes["lcdm"]
+    assert joint.log_evidence == pytest.approx(logsumexp(terms) - np.log(120), abs=0.08)
+    mean = np.average(grid[:, 0], weights=np.exp(terms - terms.max()))
+    assert joint.means["Omega_m"]["mean"] == pytest.approx(mean, abs=3e-4)
+    assert joint.bins == USED.sum() + 13
+    assert (tmp_path / "fit.png").exists() and (tmp_path / "sky.png").exists()

@@ -1,0 +1,61 @@
+"""The default sampler, on problems whose answers are known exactly."""
+
+import numpy as np
+import pytest
+from toy_evidences import LINE, TOYS, Toy
+
+import bacon_core as bacon
+from bacon_core.inference.gaussian_process import GaussianProcess
+
+# The scans find more modes in these than the quick sampler can follow.
+FOR_NAUTILUS = ("five modes", "a narrow mode off both axes")
+
+
+def require_exact(toy, result):
+    ln_evidence, moments = toy.exact
+    assert result.log_evidence == pytest.approx(ln_evidence, abs=0.15)
+    for name, (mean, width) in moments.items():
+        assert result.means[name]["mean"] == pytest.approx(mean, abs=0.1 * width)
+        assert result.means[name]["std"] == pytest.approx(width, rel=0.1)
+
+
+@pytest.mark.parametrize("name", [name for name in TOYS if name not in FOR_NAUTILUS])
+def test_the_evidence_and_the_moments(name):
+    results = [TOYS[name].fit(sampler="quick", seed=seed) for seed in range(3)]
+    vouched = [result for result in results if result.doubt is None]
+    assert len(vouched) >= 2
+    for result in vouched:
+        require_exact(TOYS[name], result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FOR_NAUTILUS)
+def test_nautilus_takes_over_where_the_default_cannot_vouch(name, caplog):
+    assert TOYS[name].fit(sampler="quick").doubt
+    assert "is rough" in caplog.text
+    result = TOYS[name].fit(jobs=1)
+    assert (result.sampler, result.doubt) == ("nautilus", None)
+    require_exact(TOYS[name], result)
+
+
+def test_ripples_that_no_emulator_can_follow_are_weighted_exactly():
+    rippled = Toy(pulls=lambda x: [5 * x, 1 + np.sin(900 * x)], limits=LINE)
+    result = rippled.fit()
+    assert result.surrogate_error > 0.3
+    require_exact(rippled, result)
+
+
+def test_the_result_does_not_depend_on_the_workers_or_on_the_other_classes():
+    alone = bacon.fit(data="desi-dr2", classes="wcdm", jobs=1).classes["wcdm"]
+    beside = bacon.fit(data="desi-dr2", classes="lcdm,wcdm", jobs=2).classes["wcdm"]
+    assert beside.log_evidence == pytest.approx(alone.log_evidence, abs=1e-6)
+
+
+def test_a_gaussian_process_learns_smooth_functions_and_ignores_an_idle_input():
+    def functions(x):
+        return np.column_stack([np.sin(x[:, 0]) * x[:, 1], np.exp(x[:, 1] / 2)])
+
+    known, fresh = np.random.default_rng(0).uniform(-1, 1, (2, 80, 3))
+    process = GaussianProcess.fit(known, functions(known))
+    np.testing.assert_allclose(process(0.9 * fresh), functions(0.9 * fresh), atol=3e-3)
+    assert process.settings[2] < min(process.settings[:2]) - 1
