@@ -26,7 +26,7 @@ from bacon_core.figures import K_LABEL, new_figure, save
 from bacon_core.physics.linear.camb_code import camb_parameters
 from bacon_core.physics.linear.table import table_spectra
 from bacon_core.physics.prescriptions.ee2 import ee2, emulator_correction, exact_ee2
-from bacon_core.prediction.draws import draw, generator, sample_point, values_at
+from bacon_core.prediction.draws import draws, generator, sample_point, values_at
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.processes import process_pool
 
@@ -135,9 +135,9 @@ def stress(name: str, start: int) -> tuple[int, Counter[str], float, float]:
             except bacon.BaconError as error:
                 rejected[str(error)] += 1
     else:
-        draws = [draw(pipeline, model_class, SEED, i) for i in range(start, start + _CHUNK)]
-        rejected.update(reason for one in draws for reason in one.rejections)
-        spectra = [one.spectra for one in draws]
+        drawn = draws(pipeline, model_class, SEED, range(start, start + _CHUNK))
+        rejected.update(reason for one in drawn for reason in one.rejections)
+        spectra = [one.spectra for one in drawn]
     power, boost = (np.array([getattr(s, key) for s in spectra]) for key in ("power", "boost"))
     if not (np.isfinite(power) & (power > 0)).all():
         raise click.ClickException(f"A spectrum of {name} is not finite and positive.")

@@ -15,7 +15,7 @@ from tqdm import tqdm
 import bacon_core as bacon
 from bacon_core import Array, registry
 from bacon_core.data.window import Window, shell_mean
-from bacon_core.prediction.draws import draw
+from bacon_core.prediction.draws import draws
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.theory_error.log_spectra import LogSpectra
 from bacon_core.processes import process_pool
@@ -56,7 +56,7 @@ def truth(seed: int) -> tuple[dict[str, float], Array]:
     settings = bacon.Settings(k=window.nodes, redshifts=REDSHIFTS)
     pipeline = Pipeline.create(settings, None, [model_class])
     rng = np.random.default_rng([SEED, seed])
-    one = draw(pipeline, model_class, SEED, seed)
+    (one,) = draws(pipeline, model_class, SEED, [seed])
     factors = one.spectra
     parts = (factors.power, factors.boost, factors.boost_error, factors.feedback)
     names = [prescription.name for prescription in pipeline.prescriptions]

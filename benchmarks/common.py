@@ -1,12 +1,15 @@
 """What the benchmarks share: where their files go, and how their tables reach the docs."""
 
 import json
+import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import attrs
@@ -14,6 +17,7 @@ import click
 import numpy as np
 import psutil
 from loky import cpu_count
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import bacon_core as bacon
@@ -24,13 +28,17 @@ from bacon_core.classifier.training.training_set import TrainingSet
 from bacon_core.data.binning import Binning
 from bacon_core.datasets.dataset import Dataset, Draws
 from bacon_core.datasets.loading import open_dataset
+from bacon_core.physics.linear.camb_code import camb_parameters
 from bacon_core.processes import process_pool
+from bacon_core.theory.grids import PUBLISHED_Z
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
 IMAGES = DOCS / "images"
 CLASSES = ("lcdm", "fr", "dgp", "wcdm", "random")
 THEORIES = CLASSES[:4]
+SHEAR = "des-y3,kids-1000"
+JOINT = f"{SHEAR},desi-dr2,union3,cmb-early"
 SHIPPED_SEED = 240316949
 
 # The comparisons with other codes are the very ones that the tests make.
@@ -58,21 +66,50 @@ def publish(page: str, name: str, text: str) -> None:
     path.write_text(content, "utf-8")
 
 
-def measured(*arguments: object) -> tuple[float, float]:
-    """The wall time of a command, and the most MB that all its processes held at once."""
-    start = time.perf_counter()
-    process = psutil.Popen([sys.executable, "-m", "bacon_core", *map(str, arguments)])
-    peak = 0
-    while process.poll() is None:
-        try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.2)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - start, peak / 1e6
+@attrs.frozen
+class Cost:
+    """The `cpu` and `wall` seconds of a command, and the most `megabytes` that it held at once."""
+
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def measured(*arguments: object, cwd: Path | None = None) -> Cost:
+    """The cost of `bacon ARGUMENTS`, with all its processes."""
+    before, start = os.times(), time.perf_counter()
+    line = [sys.executable, "-m", "bacon_core", *map(str, arguments)]
+    with TemporaryFile("w+") as output:
+        process = psutil.Popen(line, cwd=cwd, stdout=output, stderr=output)
+        peak = 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.05)
+        if process.returncode:
+            output.seek(0)
+            raise click.ClickException(f"bacon {arguments[0]} failed:\n{output.read()}")
+    after = os.times()
+    cpu = sum(after[2:4]) - sum(before[2:4])
+    return Cost(cpu, time.perf_counter() - start, peak / 1e6)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The CPU time of some `work` in this process."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def yardstick() -> float:
+    """One CAMB call: mean cosmology, four redshifts, linear, to k = 100/Mpc, on one thread."""
+    import camb
+
+    cosmology = bacon.Cosmology()
+    parameters = camb_parameters(cosmology, np.array(PUBLISHED_Z), 100 / cosmology.h)
+    with threadpool_limits(1):
+        return cpu_seconds(partial(camb.get_results, parameters))
 
 
 def percent(fraction: float | None) -> str:

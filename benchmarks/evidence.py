@@ -11,7 +11,7 @@ from scipy import stats
 
 import bacon_core as bacon
 from bacon_core import Array, registry
-from bacon_core.prediction.draws import draw
+from bacon_core.prediction.draws import draws
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.theory_error.log_spectra import LogSpectra
 
@@ -31,7 +31,7 @@ def mock(index: int, size: float) -> tuple[dict[str, float], Array]:
     model_class = registry.model_classes.get(true_class(index))
     pipeline = Pipeline.create(bacon.Settings(k=SURVEY.k), None, [model_class])
     rng = np.random.default_rng([SEED, index])
-    one = draw(pipeline, model_class, SEED, index)
+    (one,) = draws(pipeline, model_class, SEED, [index])
     factors = one.spectra
     parts = (factors.power, factors.boost, factors.boost_error, factors.feedback)
     names = [prescription.name for prescription in pipeline.prescriptions]

@@ -3,17 +3,13 @@
 The synthetic spectra need 10 GB of disk for a few minutes.
 """
 
-import os
-import subprocess
-import sys
-import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from common import publish, table
+from common import measured, publish, table
 
 import bacon_core as bacon
 from bacon_core.datasets.shards import Shard
@@ -21,14 +17,9 @@ from bacon_core.datasets.store import Store, read_manifest
 
 
 def cost(*arguments: object) -> list[str]:
-    """Wall seconds of a command, and the peak megabytes of its largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "bacon_core", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"bacon {arguments[0]} failed.")
-    per_megabyte = 1e6 if sys.platform == "darwin" else 1e3
-    return [f"{time.perf_counter() - start:.0f}", f"{usage.ru_maxrss / per_megabyte:.0f}"]
+    """The wall seconds and the megabytes of a command, for a table."""
+    found = measured(*arguments)
+    return [f"{found.wall:.0f}", f"{found.megabytes:.0f}"]
 
 
 def synthetic(folder: Path, size: int) -> Path:
@@ -72,7 +63,7 @@ def main(classes: str) -> None:
         dataset = synthetic(Path(folder), 500_000)
         used = cost("train", dataset, "--steps", 1000, "--out", Path(folder, "model"))
         rows.append(["`train --steps 1000` on 1,000,000 synthetic draws", *used])
-    publish("speed.md", "scaling", table(["command", "seconds", "largest process, MB"], rows))
+    publish("speed.md", "scaling", table(["command", "seconds", "MB"], rows))
 
 
 if __name__ == "__main__":

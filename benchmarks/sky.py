@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 import click
 import numpy as np
-from common import IMAGES, THEORIES, jobs_option, publish, table, work_option
+from common import IMAGES, JOINT, SHEAR, THEORIES, jobs_option, publish, table, work_option
 from getdist import MCSamples, chains, loadMCSamples, plots
 from matplotlib import pyplot
 from scipy.special import logsumexp
@@ -22,16 +22,13 @@ import bacon_core as bacon
 from bacon_core import Array, registry
 from bacon_core.data.sky_data import load_sky_data
 from bacon_core.figures import new_figure, save
-from bacon_core.likelihood.fit import parametric_classes
-from bacon_core.likelihood.sky.model import SkyModel
-from bacon_core.likelihood.sky.setup import set_up, with_marginalised_nuisance
+from bacon_core.forward.study import Choices, parametric_classes, set_up
+from bacon_core.inference.exact import ExactLikelihood
+from bacon_core.inference.fitting import with_fixed_errors
 from bacon_core.processes import process_pool
-from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
 from bacon_core.theory.prior_sets import SURVEY_PRIORS
 
 PAGE = "real-sky.md"
-SHEAR = "des-y3,kids-1000"
-JOINT = f"{SHEAR},desi-dr2,union3,cmb-early"
 FREE_M_NU = bacon.Settings(priors={"m_nu": SURVEY_PRIORS["m_nu"]})
 # DESI's papers print this mean of the CMB's omega_bc, which includes the neutrino.
 DESI_OMEGA_BC = 0.14208
@@ -94,26 +91,25 @@ def fitted(
     return {name: stored[name] for name in names}
 
 
-def sky_model(data: str, name: str, prescription: str = "hmcode", beside: str = "lcdm") -> SkyModel:
+def likelihood_of(
+    data: str, name: str, prescription: str = "hmcode", beside: str = "lcdm"
+) -> ExactLikelihood:
     """The likelihood that `fit` has by default, with the cuts that a class `beside` it needs."""
-    setup = set_up(
-        load_sky_data(data),
-        registry.model_classes.select(dict.fromkeys([name, beside])),
-        bacon.Settings(),
-        "hmcode",
-        error_size=DEFAULT_THEORY_ERROR,
-        seed=0,
-        leave_out_unserved=False,
-    )
-    setup = with_marginalised_nuisance(setup)
-    job = attrs.evolve(setup.job, prescriptions=(prescription,))
-    return attrs.evolve(setup, job=job).model(name)
+    classes = registry.model_classes.select(dict.fromkeys([name, beside]))
+    study = set_up(None, load_sky_data(data), classes, Choices(settings=bacon.Settings()))
+    study = with_fixed_errors(study)
+    job = attrs.evolve(study.job, prescriptions=(prescription,))
+    return ExactLikelihood(attrs.evolve(study, job=job).model(name))
+
+
+def ln_likelihood(exact: ExactLikelihood, values: list[dict[str, float]]) -> Array:
+    return exact.of_batch(exact.model.predict(values)).ln_likelihood
 
 
 def can_be_fitted(name: str) -> bool:
     """Whether all the data sets can be computed for the class of this `name`."""
     try:
-        sky_model(JOINT, name)
+        likelihood_of(JOINT, name)
     except bacon.UnservedError:
         return False
     return True
@@ -186,36 +182,21 @@ def draws_of(stored: Stored) -> dict[str, Array]:
 
 def code_error(shear: Stored) -> None:
     """What the error of codes for nonlinear LCDM would add to the covariance of shear."""
-    model = sky_model(SHEAR, "lcdm")
-    values = {name: shear.result["best_fit"][name] for name in model.coordinates.priors}
-    prediction = model.predict(values)
-
-    def whitened(name: str, ln_factors: Array) -> Array:
-        observable = model.data.sets[name].observable
-        power = prediction.power(observable.k, observable.z) * np.exp(ln_factors)
-        vectors = observable.project(prediction, power, model.data.nuisance_of(name, values))
-        return vectors @ model.noise[name].whitening.T
-
-    grid = model.data.sets["des-y3"].observable
-    covariance = bacon.CodeError().covariance(grid.k, grid.z)
-    errors = np.random.default_rng(0).multivariate_normal(
-        np.zeros(len(covariance)), covariance, 500
-    )
-    errors = np.concatenate([np.zeros((1, len(covariance))), errors])
-    errors = errors.reshape(-1, len(grid.z), len(grid.k))
-    vectors = np.hstack([whitened(name, errors) for name in model.data.sets])
-    changes = vectors[1:] - vectors[0]
+    exact = likelihood_of(SHEAR, "lcdm")
+    (block,) = exact.model.blocks
+    values = {name: shear.result["best_fit"][name] for name in exact.model.space.priors}
+    batch = exact.model.predict([values, values | {"A_s": 1.01**2 * values["A_s"]}])
+    prediction = batch.points[0]
+    code_alone = bacon.TheoryError(feedback=0)
+    modes = block.whitening(block.with_fixed_errors(prediction, values, code_alone).fixed_modes)
     # Were the amplitude alone free, the error would move it most.
-    moved = values | {"A_s": 1.01**2 * values["A_s"]}
-    slope = (
-        model.residual(prediction, values).pulls - model.residual(model.predict(moved), moved).pulls
-    )
-    shift = np.std(changes @ slope / (slope @ slope)) * 0.01 * prediction.S8
+    slope = np.diff(exact.of_batch(batch).residuals[0].misfits[:, 0], axis=0)[0]
+    shift = np.linalg.norm(modes @ slope) / (slope @ slope) * 0.01 * prediction.S8
     _, width = mean_and_width(shear.columns["S8"], shear.weights)
     publish(
         PAGE,
         "code-error",
-        f"It changes the vector by a chi2 of {np.mean(np.sum(changes**2, axis=1)):.2f} on average, "
+        f"It changes the vector by a chi2 of {np.sum(modes**2):.2f} on average, "
         f"and moves S8 by {shift:.4f} rms, which would widen its error by "
         f"{100 * (np.hypot(width, shift) / width - 1):.1f}%.",
     )
@@ -262,24 +243,20 @@ def variants(stored: Stored, beside: str) -> dict[str, Variant | None]:
         "narrow": (stored.columns, ln_weights + narrow),
     }
     with threadpool_limits(1):
-        usual = sky_model(JOINT, stored.name, beside=beside)
-        other = sky_model(JOINT, stored.name, "halofit", beside)
+        usual = likelihood_of(JOINT, stored.name, beside=beside)
+        other = likelihood_of(JOINT, stored.name, "halofit", beside)
         columns = draws_of(stored)
-        centres = {name: prior.centre for name, prior in usual.coordinates.priors.items()}
+        centres = {name: prior.centre for name, prior in usual.model.space.priors.items()}
         points = [
-            centres | {name: columns[name][row] for name in usual.coordinates.free}
+            centres | {name: columns[name][row] for name in usual.model.space.free}
             for row in range(_REWEIGHTED)
         ]
-        ln_ratio = [
-            other.ln_likelihood(other.predict(point), point)
-            - usual.ln_likelihood(usual.predict(point), point)
-            for point in points
-        ]
-        result["halofit"] = columns, np.array(ln_ratio) - np.log(len(points))
+        ln_ratio = ln_likelihood(other, points) - ln_likelihood(usual, points)
+        result["halofit"] = columns, ln_ratio - np.log(len(points))
         try:
-            growth = sky_model("sdss-growth", stored.name)
-            ln_added = [growth.ln_likelihood(growth.predict(point), point) for point in points]
-            result["growth"] = columns, np.array(ln_added) - np.log(len(points))
+            growth = likelihood_of("sdss-growth", stored.name)
+            ln_added = ln_likelihood(growth, points)
+            result["growth"] = columns, ln_added - np.log(len(points))
         except bacon.UnservedError:
             result["growth"] = None
     return result

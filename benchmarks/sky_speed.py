@@ -1,40 +1,29 @@
-"""Time one likelihood call against CAMB with pyccl, a joint fit of the sky, and a build.
+"""Time one likelihood call against CAMB with pyccl. It needs the published data, and pyccl."""
 
-It needs the published data, and the test extra for pyccl.
-"""
-
-import shutil
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import click
 import numpy as np
-from common import CLASSES, THEORIES, measured, publish, table, work_option
-from sky import JOINT, sky_model
-from speed import cpu_seconds, yardstick
+from common import JOINT, THEORIES, cpu_seconds, publish, table
 from threadpoolctl import threadpool_limits
 
 import bacon_core as bacon
-from bacon_core.data.sky_data import SkyData
+from bacon_core.data.sky_data import SkyData, load_sky_data
 
-POINT = {"omega_c": 0.117, "omega_b": 0.0224, "h": 0.682, "n_s": 0.97, "S8": 0.8, "m_nu": 0.06}
+POINT = {"omega_c": 0.117, "omega_b": 0.0224, "h": 0.682, "n_s": 0.97, "A_s": 2.1e-9, "m_nu": 0.06}
 OWN = {"w0": -1.01, "wa": 0.01, "fR0": 1e-6, "Omega_rc": 0.1, "log10_T_AGN": 7.6}
-_CALLS = 200
-_BUILD_SIZE = 1000
+_CALLS = 192
 
 
-def our_call(name: str) -> float:
-    """Seconds for ln L of all the sets, from the parameters."""
-    model = sky_model(JOINT, name)
-
-    def calls(count: int) -> None:
-        for h in POINT["h"] + np.linspace(0, 1e-4, count):
-            values = POINT | OWN | {"h": h}
-            model.ln_likelihood(model.predict(values), values)
-
-    calls(2)
-    return cpu_seconds(partial(calls, _CALLS)) / _CALLS
+def our_calls(name: str) -> list[float]:
+    """Seconds for ln L of all the sets from the parameters: alone, and within a batch."""
+    likelihood = bacon.log_likelihood(name, JOINT)
+    centres = {key: prior.centre for key, prior in likelihood.priors.items()}
+    point = {key: (centres | POINT | OWN)[key] for key in centres}
+    points = [point | {"h": h} for h in POINT["h"] + np.linspace(0, 1e-4, _CALLS)]
+    likelihood(point)
+    work = (lambda: list(map(likelihood, points)), partial(likelihood.many, points))
+    return [cpu_seconds(one) / _CALLS for one in work]
 
 
 def their_call(data: SkyData) -> None:
@@ -70,39 +59,17 @@ def their_call(data: SkyData) -> None:
                     pyccl.correlation(cosmology, ell=ell, C_ell=spectrum, theta=theta, type=kind)
 
 
-def build_rate(*options: str) -> float:
-    """Draws a second from `build-dataset` with one worker, less the time that one draw takes."""
-    seconds = []
-    for size in (1, _BUILD_SIZE + 1):
-        with tempfile.TemporaryDirectory() as folder:
-            line = ["--classes", ",".join(CLASSES), "--size", size, "--jobs", 1, "--out", folder]
-            seconds.append(measured("build-dataset", *line, *options)[0])
-    return len(CLASSES) * _BUILD_SIZE / (seconds[1] - seconds[0])
-
-
 @click.command(help=__doc__)
-@work_option
-def main(work: Path) -> None:
+def main() -> None:
     with threadpool_limits(1):
-        data = sky_model(JOINT, "lcdm").data
-        theirs = min(cpu_seconds(partial(their_call, data)) for _ in range(2))
-        ours = {name: our_call(name) for name in THEORIES}
-    rows = [[name, f"{1000 * own:.1f}", f"{theirs / own:.0f}"] for name, own in ours.items()]
-    calls = table(["class", "one call, ms", f"times faster than {theirs:.1f} s"], rows)
-
-    out = work / "sky" / "timed"
-    shutil.rmtree(out, ignore_errors=True)
-    line = ["--data", JOINT, "--classes", ",".join(THEORIES), "--jobs", 2, "--out", out]
-    seconds, megabytes = measured("fit", *line)
-    summary = f"The fit took **{seconds / 60:.1f} minutes**, and {megabytes:.0f} MB in all."
-    publish("speed.md", "sky", f"{calls}\n\n{summary}")
-
-    camb = yardstick()
-    every = len(bacon.plugins()[0].names(bacon.Prescription))
-    rates = {"`ee2`": build_rate("--prescription", "ee2"), f"all {every}": build_rate()}
-    rows = [[name, f"{rate:.0f}", f"{rate * camb:.0f}"] for name, rate in rates.items()]
-    header = ["prescriptions", "draws a second", f"draws per yardstick of {camb:.1f} s"]
-    publish("speed.md", "build", table(header, rows))
+        theirs = min(cpu_seconds(partial(their_call, load_sky_data(JOINT))) for _ in range(2))
+        ours = {name: our_calls(name) for name in THEORIES}
+    rows = [
+        [name, f"{1000 * alone:.1f}", f"{1000 * batched:.1f}", f"{theirs / batched:.0f}"]
+        for name, (alone, batched) in ours.items()
+    ]
+    header = ["class", "one call, ms", "each of many, ms", f"times faster than {theirs:.1f} s"]
+    publish("speed.md", "sky", table(header, rows))
 
 
 if __name__ == "__main__":
