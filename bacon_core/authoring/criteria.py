@@ -10,7 +10,7 @@ from loky import BrokenProcessPool
 
 from bacon_core.authoring.checked_component import CheckedComponent, NotApplicable
 from bacon_core.authoring.physics_criteria import bearable_linear_spectrum, convergence, weak_haloes
-from bacon_core.datasets.job import Job
+from bacon_core.datasets.computing import BuildJob
 from bacon_core.datasets.shards import ShardName
 from bacon_core.errors import BaconError, OutOfRangeError, PluginError, UnphysicalError
 from bacon_core.prediction.blame import describe_values, rejection_reason
@@ -182,7 +182,7 @@ def large_scales(checked: CheckedComponent, _draws: int) -> str:
 
 
 def reproducible(checked: CheckedComponent, _draws: int) -> str:
-    job = Job.create(checked.pipeline, [checked.model_class], 0)
+    job = BuildJob.create(checked.pipeline, [checked.model_class], 0)
     shard = ShardName(checked.model_class.name, 0, 3)
     results = [job.compute(shard), job.compute(shard)]
     pool = process_pool(1)
@@ -203,7 +203,7 @@ def reproducible(checked: CheckedComponent, _draws: int) -> str:
 
 
 def cost(checked: CheckedComponent, _draws: int) -> str:
-    job = Job.create(checked.pipeline, [checked.model_class], 1)
+    job = BuildJob.create(checked.pipeline, [checked.model_class], 1)
     job.compute(ShardName(checked.model_class.name, 0, 1))
     start = time.process_time()
     job.compute(ShardName(checked.model_class.name, 1, 21))

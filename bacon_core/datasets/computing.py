@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from bacon_core.datasets.shards import Shard, ShardName
 from bacon_core.datasets.store import ARRAYS, owner_of
 from bacon_core.prediction.draws import draws
-from bacon_core.prediction.job import Job
+from bacon_core.prediction.job import Description, Job
 from bacon_core.theory.components import Parameters
 
 _SHARD_ROWS = 250
@@ -23,8 +22,8 @@ _SLOW_SHARD_ROWS = 5
 class BuildJob(Job):
     """A `Job` whose draws are stored in shards."""
 
-    def describe(self) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-        shared, own = super().describe()
+    def describe(self, only: str | None = None) -> Description:
+        shared, own = super().describe(only)
         rows = _SLOW_SHARD_ROWS if set(self.settings.exact) - {"ee2"} else _SHARD_ROWS
         most = max(1, _SHARD_VALUES // (len(shared["redshifts"]) * len(shared["k"])))
         return shared | {"shard_size": min(rows, most), "arrays": list(ARRAYS)}, own
@@ -33,10 +32,8 @@ class BuildJob(Job):
         self, name: ShardName, on_attempt: Callable[[Sequence[Parameters]], None] = lambda _: None
     ) -> Shard:
         """Compute the shard of this `name`. `on_attempt` hears of each batch before it is tried."""
-        # The description goes first, since computing may fill caches within a plugin's objects.
-        alone = attrs.evolve(self, classes={name.class_name: self.classes[name.class_name]})
-        shared, own = alone.describe()
-        pipeline, classes = alone.resolve()
+        shared, own = self.describe(only=name.class_name)
+        pipeline, classes = self.resolve()
         model_class = classes[name.class_name]
         with threadpool_limits(1):
             indices = range(name.start, name.stop)

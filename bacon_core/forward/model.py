@@ -24,6 +24,8 @@ from bacon_core.theory.spectra import LinearSpectrum
 
 # A search starts at least this share of a prior away from its limits.
 _NEAREST_START = 0.02
+_FEEDBACK_WAVENUMBERS = 32
+_FEEDBACK_REDSHIFTS = 6
 
 
 @attrs.frozen(eq=False)
@@ -94,29 +96,34 @@ class ForwardModel:
         return [index for index, name in enumerate(self.space.free) if name in used]
 
     def fast_feedback(self, block: Block) -> Callable[[Array], Array] | None:
-        """A function from points to a `block`'s `Signal.feedback`, if that needs no solver.
+        """A function from points to ln of a `block`'s feedback, if that needs no solver.
 
-        It gives NaN at the points that the feedback model refuses.
+        Feedback is smooth, so the function covers only some of the block's wavenumbers and
+        redshifts. It gives NaN at the points that the feedback model refuses.
         """
         feedback = self.pipeline.methods.feedback
         if not (isinstance(block, SpectrumBlock) and feedback) or feedback.uses_cosmology:
             return None
         bins = block.data.observable
+        k, z = _some_of(bins.k, _FEEDBACK_WAVENUMBERS), _some_of(bins.z, _FEEDBACK_REDSHIFTS)
 
         def ln_feedback(points: Array) -> Array:
             columns = self.space.quantiles(points)
             try:
                 parameters = {name: columns[name] for name in feedback.priors}
-                factors = feedback_factors(
-                    feedback, _any(len(points), bins.z), parameters, bins.nodes
-                )
+                factors = feedback_factors(feedback, _any(len(points), z), parameters, k)
             except POINT_ERRORS:
                 if len(points) == 1:
-                    return np.full((1, len(block.values)), np.nan)
+                    return np.full((1, k.size * z.size), np.nan)
                 return np.vstack([ln_feedback(half) for half in np.array_split(points, 2)])
-            return np.log(bins.average(factors)[:, block.data.used])
+            return np.log(factors).reshape(len(points), -1)
 
         return ln_feedback
+
+
+def _some_of(values: Array, most: int) -> Array:
+    """At `most` this many of the `values`, evenly spread in their order, with both ends."""
+    return np.sort(values)[np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))]
 
 
 def _any(count: int, z: Array) -> LinearSpectrum:

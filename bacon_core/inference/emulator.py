@@ -99,7 +99,8 @@ class Emulator:
             points: As [point, coordinate].
             residuals: The exact ones there.
             inputs: The coordinates that they depend on, other than by the `fast_feedback`.
-            fast_feedback: Gives a signal's feedback at any points, if that needs no solver.
+            fast_feedback: Gives numbers at any points, of which a signal's feedback is nearly
+                a linear function. It needs no solver.
             earlier: An emulator of the same block, whose length scales are a first guess.
         """
         feedback = residuals.feedback

@@ -26,7 +26,7 @@ DERIVED = ("sigma8", "S8", "Omega_m")
 """Every fit reports these, whichever parameters it samples."""
 
 _KEPT_SAMPLES = 6000
-_EXACTLY_DERIVED = 160
+_EXACTLY_DERIVED = 120
 _POSTERIOR_CHECKS = 100
 
 

@@ -20,6 +20,9 @@ NUMERICS = 1
 A network could learn to tell two such numerics apart, so a dataset keeps to one.
 """
 
+Description = tuple[dict[str, Any], dict[str, dict[str, Any]]]
+"""A job as JSON: what its classes share, and then what is each one's own."""
+
 _EXACT_PACKAGES = {"camb": "camb", "class": "classy", "ee2": "euclidemu2"}
 
 
@@ -72,8 +75,8 @@ class Job:
         classes = {name: registry.model_classes.get(ref) for name, ref in self.classes.items()}
         return Pipeline.create(self.settings, self.prescriptions, classes.values()), classes
 
-    def describe(self) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-        """All that decides the spectra here, as JSON: what is shared, then each class's own."""
+    def describe(self, only: str | None = None) -> Description:
+        """All that decides the spectra here, for every class or for `only` the one of that name."""
         pipeline, classes = self.resolve()
         exact = self.settings.exact
         versions: dict[str, str | None] = {registry.CORE: version(registry.CORE)}
@@ -108,5 +111,6 @@ class Job:
                 "priors": describe_priors({n: pipeline.priors(item)[n] for n in item.priors}),
             }
             for name, item in classes.items()
+            if only in (None, name)
         }
         return shared, own

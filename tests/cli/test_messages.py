@@ -53,7 +53,7 @@ def test_fit_has_the_options_that_it_advises(tmp_path, monkeypatch):
     def started(task, *_):
         raise bacon.BaconError(f"Started with {task.args[0].settings.exact}.")
 
-    monkeypatch.setattr("bacon_core.likelihood.fit.for_each_class", started)  # It would take hours.
+    monkeypatch.setattr("bacon_core.workflows.fit.for_each_class", started)  # It would take hours.
     (tmp_path / "wide.toml").write_text("[priors]\nh = { low = 0.45, high = 0.8 }")
     line = ["fit", SPECTRUM, "--config", tmp_path / "wide.toml", "--out", tmp_path / "fit"]
     advice = re.search(r"use (--.*)", invoke(*line, status=1).stderr)[1]

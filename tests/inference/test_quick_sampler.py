@@ -21,9 +21,9 @@ def require_exact(toy, result):
 
 @pytest.mark.parametrize("name", [name for name in TOYS if name not in FOR_NAUTILUS])
 def test_the_evidence_and_the_moments(name):
-    results = [TOYS[name].fit(sampler="quick", seed=seed) for seed in range(3)]
+    results = [TOYS[name].fit(sampler="quick", seed=seed) for seed in range(5)]
     vouched = [result for result in results if result.doubt is None]
-    assert len(vouched) >= 2
+    assert len(vouched) >= 3  # A false alarm only costs time, and the funnel has one in 15.
     for result in vouched:
         require_exact(TOYS[name], result)
 

@@ -134,6 +134,6 @@ def test_early_dark_energy_has_spectra_only_with_its_own_linear_spectrum(tmp_pat
 
 def test_without_named_classes_early_dark_energy_is_left_out(monkeypatch, caplog):
     installed = [registry.model_classes.get("lcdm"), EARLY]
-    monkeypatch.setattr("bacon_core.likelihood.fit.parametric_classes", lambda _: installed)
+    monkeypatch.setattr("bacon_core.workflows.fit.parametric_classes", lambda _: installed)
     result = bacon.fit(bacon.spectrum("lcdm"), config=FIXED, prescription="hmcode", jobs=1)
     assert list(result.classes) == ["lcdm"] and "Leaving out early" in caplog.text
