@@ -49,6 +49,7 @@ def shell(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_tutorial(shell, tmp_path):
     first, *rest = blocks("tutorial.md", "sh")
     package = tmp_path / "bacon-plugin-yukawa"
@@ -62,6 +63,7 @@ def test_the_tutorial(shell, tmp_path):
     assert (package / "with-yukawa" / "confusion.png").exists()
 
 
+@pytest.mark.slow
 def test_a_screened_theory_from_an_empty_folder_to_a_cobaya_chain(shell, tmp_path):
     page = "screened-theory.md"
     first, check, forecast, fit, chain = blocks(page, "sh")
@@ -80,12 +82,14 @@ def test_a_screened_theory_from_an_empty_folder_to_a_cobaya_chain(shell, tmp_pat
     assert samples.mean("omegam") == pytest.approx(0.297, abs=0.004)
 
 
+@pytest.mark.slow
 def test_the_worked_example(shell, tmp_path):
     python(*blocks("example.md", "python"), tmp_path)
     output = shell("".join(blocks("example.md", "sh")), tmp_path)
     assert "powtable_mock.dat: fr" in output and "the evidence favours fr" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [

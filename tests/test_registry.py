@@ -34,6 +34,7 @@ def test_each_fault_is_reported_by_name(site):
     assert not problems["sound"] and not problems["bacon-plugin-fr"]
 
 
+@pytest.mark.slow
 def test_only_requests_that_need_a_faulty_plugin_fail(site):
     assert len(command("spectrum sound x=0.2", site=site).stdout.splitlines()) > 500
     assert "twin-a and twin-b" in command("spectrum twin", 1, site).stderr

@@ -35,6 +35,7 @@ def test_a_dataset_of_other_numerics_opens_but_does_not_grow(tmp_path, stored):
     assert len(bacon.load_dataset(folder).power) == sum(one["size"] for one in sizes.values())
 
 
+@pytest.mark.slow
 def test_the_dataset_still_trains_and_the_model_still_extends(tmp_path, caplog):
     survey = bacon.load_model(STORED / "dense").survey
     model = bacon.train(STORED / "dataset", survey=survey, steps=5, out=tmp_path / "trained")

@@ -80,6 +80,7 @@ FAULTY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTY)
 def test_a_fault_fails_its_check_with_advice(fault):
     component, check, advice = FAULTY[fault]
@@ -90,6 +91,7 @@ def test_a_fault_fails_its_check_with_advice(fault):
     )
 
 
+@pytest.mark.slow
 def test_a_sound_theory_passes_with_its_rejections_cost_and_plot(tmp_path):
     def mu(x, k, a):
         if x < -0.1:
@@ -121,6 +123,7 @@ def boosts_file(path, excess, separator=" "):
     return path
 
 
+@pytest.mark.slow
 def test_simulated_boosts_suggest_an_error(tmp_path):
     close = boosts_file(tmp_path / "close.csv", 0.04, ";")
     options = ["h=0.7", "--draws", 1, "--plot", tmp_path / "boosts.png"]

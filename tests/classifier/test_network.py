@@ -20,6 +20,7 @@ def test_the_cnn_is_the_papers():
     assert trainable_values(network("cnn").weights()) == 6605
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHAPES)
 def test_numpy_and_tensorflow_give_the_same_distribution(name):
     rng, made, layers = np.random.default_rng(0), network(name), layers_of(name, 100, 5)

@@ -32,6 +32,7 @@ def leading(verdict):
     return max(verdict.probabilities, key=verdict.probabilities.get, default=None)
 
 
+@pytest.mark.slow
 def test_the_network_on_six_codes():
     truth, verdicts = verdicts_on(CODES)
     right = np.array([leading(verdict) for verdict in verdicts]) == truth
@@ -46,6 +47,7 @@ def test_the_network_on_six_codes():
     assert np.mean([verdict.false_alarm_rate < 0.05 for verdict in of_lcdm]) < 0.08
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spectra", "most"), [("gravity_only", 0.03), ("power", 0.045)])
 def test_lcdm_whose_baryons_add_power_is_seldom_mislabelled(spectra, most):
     """The limits are the figures of docs/trust.md, with room for the noise of 540 verdicts."""
@@ -76,6 +78,7 @@ def test_the_network_calls_planck_lcdm_in_each_of_cambs_models(planck):
     assert [verdict.label for verdict in bacon.classify(planck.values())] == ["lcdm"] * len(planck)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "baseline"), [("takahashi", "halofit"), ("mead2016", "hmcode2016")]
 )

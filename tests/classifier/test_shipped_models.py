@@ -24,6 +24,7 @@ def draws(model, fresh_spectra, paper_spectra):
     return {"stage4": fresh_spectra, "bacon2": paper_spectra}[model]
 
 
+@pytest.mark.slow
 def test_stage4_is_scored_under_its_theory_error(fresh_spectra):
     scores = bacon.evaluate(fresh_spectra)
     assert scores.theory_error == 0.05 and scores.prescription == "mixed"
@@ -33,6 +34,7 @@ def test_stage4_is_scored_under_its_theory_error(fresh_spectra):
     assert str(scores).startswith("Labels in per cent (survey stage4, theory error 0.05")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prescription", ["ee2", "hmcode", "halofit"])
 def test_bacon2_keeps_its_scores_by_the_papers_protocol(prescription, paper_spectra):
     scores = bacon.evaluate(paper_spectra, model="bacon2", prescription=prescription)
@@ -107,6 +109,7 @@ def test_the_lowest_bins_may_hold_anything(model):
     assert first.probabilities == second.probabilities
 
 
+@pytest.mark.slow
 def test_one_bad_file_stops_no_other(model, tmp_path):
     (tmp_path / "a $x^$.txt").write_text(command("spectrum fr fR0=7e-6").stdout)
     (tmp_path / "b.txt").write_text("no numbers here")

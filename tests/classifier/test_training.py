@@ -14,6 +14,8 @@ from bacon_core.classifier.training.training_set import TrainingSet
 from bacon_core.datasets.loading import open_dataset
 from bacon_core.prediction.theory_error.baselines import Baseline
 
+pytestmark = pytest.mark.slow
+
 K = bacon.get_survey().k
 
 

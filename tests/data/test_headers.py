@@ -21,6 +21,7 @@ def test_redshifts_in_unusual_headings_are_used():
         np.testing.assert_allclose(data.values, first.values, 1e-5)
 
 
+@pytest.mark.slow
 def test_other_redshifts_are_judged_by_the_evidence_with_the_same_keys():
     result = invoke(
         "classify", HEADERS / "z-eff.csv", HEADERS / "signal.csv", "--json", "--jobs", 1

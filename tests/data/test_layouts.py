@@ -51,6 +51,7 @@ def test_smooth_layouts_get_their_class_from_the_network(name, in_layouts):
     assert (verdict["method"], verdict["label"]) == ("network", LAYOUTS[name]["true_class"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(BY_EVIDENCE))
 def test_the_other_layouts_get_their_class_from_the_evidence(name, in_layouts, tmp_path):
     true_class = LAYOUTS[name]["true_class"]

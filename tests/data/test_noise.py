@@ -221,6 +221,7 @@ def test_errors_like_the_surveys_go_to_the_network(tmp_path):
     assert (verdict.method, verdict.label) == ("network", "dgp")
 
 
+@pytest.mark.slow
 def test_a_network_for_a_users_own_box(tmp_path):
     k = SHELLS[:60]
     scatter = np.random.default_rng(0).normal(1, 0.4 / np.arange(1, 61))

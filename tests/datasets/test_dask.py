@@ -18,6 +18,8 @@ from helpers import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 
 class Cluster:
     """A real Dask scheduler and its workers, as processes on loopback."""

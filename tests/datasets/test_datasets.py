@@ -21,6 +21,8 @@ from helpers import (
 import bacon_core as bacon
 from bacon_core.datasets.store import read_manifest
 
+pytestmark = pytest.mark.slow
+
 
 def running(group):
     """The live processes of a process group."""

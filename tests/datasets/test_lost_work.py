@@ -20,6 +20,8 @@ import bacon_core as bacon
 from bacon_core import storage
 from bacon_core.datasets.store import Store
 
+pytestmark = pytest.mark.slow
+
 SPECTRUM = CASES / "verdicts" / "planck-hmcode.txt"
 FIT = "--classes lcdm --prescription hmcode --feedback none"
 SMALL = {"prescription": "halofit", "feedback": "none", "jobs": 1}

@@ -68,6 +68,7 @@ def test_a_forecast_of_one_number_against_quadrature(monkeypatch):
     assert ours.confusion["lcdm"] == pytest.approx(missed / 0.2, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_forecast_for_a_spectrum_agrees_with_fits_of_its_mocks(tmp_path):
     rising = toy(priors={"x": bacon.Uniform(0, 0.5)}, lcdm_limit={"x": 0}, boost_error=0.2)
     options = {"config": bacon.Settings(priors=FIXED), **PLAIN}

@@ -32,6 +32,7 @@ def with_theory(theory):
     return bacon.ModelClass(name="mine", theory=theory, priors={"x": bacon.Uniform(-1, 1)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["spectrum", "sky"])
 @pytest.mark.parametrize(("error", "ln_B"), [(bacon.UnphysicalError, 0), (SolverError, -np.log(2))])
 def test_a_class_that_is_lcdm_on_half_of_its_prior(kind, error, ln_B):

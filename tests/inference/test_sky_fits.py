@@ -29,6 +29,7 @@ def fitted(classes, x, h=FIXED["h"], **options):
     return bacon.fit(data=measured(x), classes=classes, config=config, jobs=1, **options).classes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["auto", "nautilus"])
 def test_the_evidence_and_intervals_of_two_correlated_parameters(sampler):
     result = fitted([faster("one", 0)], 0.25, bacon.Uniform(0.62, 0.74), sampler=sampler)["one"]
@@ -57,6 +58,7 @@ def test_both_modes_count_and_only_a_theory_may_narrow_its_prior():
     assert fits["both"].weights @ (fits["both"].samples["x"] > 0) == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_an_interrupted_fit_of_real_data_resumes(tmp_path):
     (tmp_path / "few.toml").write_text(
         "[priors]\nm_nu = 0.06\nn_s = 0.96\nA_s = 2.1e-9\nomega_b = 0.0223"

@@ -51,6 +51,7 @@ def as_spectrum(ln_power):
     return bacon.Spectrum(SURVEY.k, SURVEY.z, np.exp(ln_power))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("free_amplitude", [False, True])
 def test_evidence_of_a_linear_gaussian_theory(tmp_path, free_amplitude):
     from getdist import loadMCSamples
@@ -186,6 +187,7 @@ def test_a_prior_on_sigma8_is_the_one_that_is_sampled():
     assert "A_s" not in intervals and intervals["S8"]["95"][0] < 0.852 < intervals["S8"]["95"][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "truth"),
     [("fr", {"fR0": 8e-6}), ("dgp", {"Omega_rc": 0.2}), ("wcdm", {"w0": -0.78, "wa": 0.1})],
@@ -204,6 +206,7 @@ def test_noise_free_spectra_recover_their_class_and_parameters(name, truth):
         assert low < value < high and low < best.best_fit[key] < high
 
 
+@pytest.mark.slow
 def test_a_free_amplitude_absorbs_a_bias_that_nothing_else_fits(tmp_path):
     plain = bacon.spectrum("lcdm")
     biased = attrs.evolve(plain, power=plain.power * np.array([[3.0], [2.0], [1.6], [1.2]]))
@@ -212,10 +215,12 @@ def test_a_free_amplitude_absorbs_a_bias_that_nothing_else_fits(tmp_path):
     assert bacon.fit(biased, classes="lcdm", free_amplitude=True).classes["lcdm"].chi2 < 10
 
 
+@pytest.mark.slow
 def test_a_random_filter_fits_no_class():
     assert bacon.fit(bacon.spectrum("random", seed=1), classes="lcdm,dgp", jobs=1).favoured is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shot_noise", [False, True])
 def test_residuals_are_unbiased_and_of_unit_variance_with_few_modes(shot_noise):
     survey = bacon.get_survey(k_max=0.1, theory_error=0, shot_noise=shot_noise)
@@ -241,6 +246,7 @@ def test_a_precise_spectrum_is_found_beside_the_priors_limits():
     assert result.chi2 < 10 and low < truth["w0"] < high
 
 
+@pytest.mark.slow
 def test_the_quick_method_and_nautilus_agree_on_f_of_r():
     free = {"A_s": bacon.Uniform(1.7e-9, 2.35e-9)}
     options = {"prescription": "hmcode", "feedback": "none"}
@@ -274,6 +280,7 @@ def test_two_modes_both_count():
     assert two.log_evidence == pytest.approx(one.log_evidence, abs=0.12)
 
 
+@pytest.mark.slow
 def test_a_class_that_is_far_behind_gets_no_nested_sampling():
     fits = bacon.fit(bacon.spectrum("fr", fR0=1e-4), classes="lcdm,fr", theory_error=0.005).classes
     assert fits["fr"].ln_B > 100

@@ -13,6 +13,7 @@ def needs(module):
     return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"needs {module}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["camb", pytest.param("class", marks=needs("classy"))])
 def test_boltzmann_codes_agree_with_the_table(code):
     grid = bacon.Settings(redshifts=[0.5, 2.5, 0])
@@ -21,6 +22,7 @@ def test_boltzmann_codes_agree_with_the_table(code):
     assert 1e-6 < np.abs(exact / fast - 1).max() < 0.004
 
 
+@pytest.mark.slow
 def test_camb_reaches_beyond_the_table():
     with pytest.raises(bacon.OutOfRangeError, match=r"h = 0.45.*--exact camb"):
         on_grid("lcdm", h=0.45, prescription="hmcode")

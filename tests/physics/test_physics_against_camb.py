@@ -19,6 +19,7 @@ def camb(request):
     return Camb(MASSLESS[request.param])
 
 
+@pytest.mark.slow
 def test_prescriptions_and_feedback_on_cambs_linear_spectrum(camb):
     linear = camb.as_input()
     np.testing.assert_allclose(bacon.halofit(linear, K), camb.nonlinear("takahashi"), rtol=0.005)
@@ -61,6 +62,7 @@ def test_linear_table_at_five_sigma(cosmology):
         np.testing.assert_allclose(bacon.power_at(ours, K), camb.linear(variable), rtol=0.003)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("w0", "wa"), [(-0.7, 0.3), (-0.7, -1.5), (-1.3, 0.3), (-1.3, -1.5)])
 def test_linear_wcdm_at_the_corners_of_its_prior(w0, wa):
     theirs = Camb(bacon.Cosmology(), k_max=12, dark_energy=(w0, wa)).linear()
@@ -91,6 +93,7 @@ def test_linear_power_and_sound_horizon_at_the_edges_of_the_surveys_priors(point
     assert ours.sound_horizon / point["h"] == pytest.approx(r_drag, rel=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "point",
     [

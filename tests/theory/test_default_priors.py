@@ -19,6 +19,7 @@ DESI_BOX = {
 }
 
 
+@pytest.mark.slow
 def test_the_readmes_first_command(tmp_path):
     result = command("fit --data desi-dr2,cmb-early --classes lcdm,wcdm --json", cwd=tmp_path)
     report = json.loads(result.stdout)
@@ -89,6 +90,7 @@ def test_the_set_paper_keeps_the_papers_priors():
     assert bacon.log_likelihood("fr", mock).priors["fR0"].high > 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fR0", [1e-5, 3e-5, 1e-4])
 def test_the_f_of_r_of_simulations_is_f_of_r_to_both_methods(fR0):
     spectrum = bacon.spectrum("fr", fR0=fR0)

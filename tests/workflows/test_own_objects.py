@@ -36,6 +36,7 @@ def tilts(k, z, rng, count):
     return rng.normal(size=(count, len(z), 1)) * np.tanh(k)
 
 
+@pytest.mark.slow
 def test_a_prescription_with_a_built_in_name_is_the_one_used(tmp_path):
     ours, theirs = (
         bacon.spectrum("dgp", Omega_rc=0.1, prescription=p) for p in ("hmcode", DOUBLED)
@@ -48,6 +49,7 @@ def test_a_prescription_with_a_built_in_name_is_the_one_used(tmp_path):
     np.testing.assert_allclose(theirs.power, 2 * ours.power, 1e-6)
 
 
+@pytest.mark.slow
 def test_a_plugins_prescription_and_its_exact_code(tmp_path):
     site = install(tmp_path, "emulator", EMULATOR.format("mine"))
     halofit = bacon.spectrum("lcdm", prescription="halofit").power
@@ -66,6 +68,7 @@ def test_a_plugin_that_takes_a_built_in_name_is_told_so(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_extend_keeps_what_was_made_in_python_or_asks_for_it(tmp_path):
     config = bacon.Settings(priors={"h": Triangle(0.66, 0.68)}, feedback="none")
     dataset = bacon.build_dataset(

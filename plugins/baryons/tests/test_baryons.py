@@ -11,6 +11,7 @@ import bacon_core as bacon
 from bacon_core import registry
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("baryons")
     assert report.passed, str(report)

@@ -10,6 +10,7 @@ from references import (
 import bacon_core as bacon
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("dgp")
     assert report.passed, str(report)

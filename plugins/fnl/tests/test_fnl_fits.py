@@ -54,6 +54,7 @@ def test_with_the_matter_known(name, index):
     assert ours["b_NG_f_NL"] == pytest.approx(b_NG * ours["f_NL"])
 
 
+@pytest.mark.slow
 def test_without_the_matter(tmp_path):
     (exact,) = CASES["case6"]["fits"]
     of_matter, b_NG = CASES["case6"]["inputs"]["b_NG"]

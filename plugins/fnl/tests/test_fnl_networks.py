@@ -25,6 +25,8 @@ from scipy.ndimage import laplace
 
 import bacon_core as bacon
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).with_name("format_1")
 WEIGHTS = on_grids.new_weights(8, np.random.default_rng(0))
 CONTRAST = np.expm1(np.random.default_rng(0).normal(-0.5, 1, (12, 12, 12))).astype(np.float32)

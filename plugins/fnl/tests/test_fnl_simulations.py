@@ -75,6 +75,7 @@ def test_a_halo_across_the_boxs_edge():
     assert haloes.properties["size"] == pytest.approx(members[:, 0].std())
 
 
+@pytest.mark.slow
 def test_a_killed_suite_resumes_to_the_same_boxes(tmp_path):
     arguments = "fnl simulate --box 160 --cells 32 --count 20 --pairs --out"
     process = start(f"{arguments} {tmp_path / 'killed'}")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import bacon_core as bacon
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("growth-index")
     assert report.passed, str(report)

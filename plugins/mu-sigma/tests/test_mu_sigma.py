@@ -4,6 +4,7 @@ from references import assert_theory_matches, names
 import bacon_core as bacon
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("mu-sigma", draws=20)
     assert report.passed, str(report)

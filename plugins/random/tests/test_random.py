@@ -5,6 +5,7 @@ from bacon_plugin_random import random_filter
 import bacon_core as bacon
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("random")
     assert report.passed, str(report)

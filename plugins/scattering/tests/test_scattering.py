@@ -9,6 +9,7 @@ from references import (
 import bacon_core as bacon
 
 
+@pytest.mark.slow
 def test_passes_the_plugin_checks():
     report = bacon.check_plugin("scattering")
     assert report.passed, str(report)

@@ -11,6 +11,7 @@ def test_against_other_codes(name):
     assert_theory_matches(name, linear=0.001, reaction=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", names("theories", "symmetron"))
 def test_passes_the_plugin_checks_and_follows_its_simulations(name, tmp_path):
     path, parameters, residual, k = simulated_boosts(name, tmp_path)
