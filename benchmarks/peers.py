@@ -77,6 +77,7 @@ def spectrum_rows(emulator: CosmoPower) -> list[list[str]]:
 
     def e_mantis(scales: Array) -> object:
         values = {"Omega_m": 0.31 * scales, "sigma8_lcdm": 0.8 * scales, "logfR0": 5.5 * scales}
+        values |= {"Omega_b": 0.049 * scales, "h": 0.68 * scales, "n_s": 0.96 * scales}
         return mantis.predict_boost(values, 1 / (1 + SURVEY.z))
 
     codes = {

@@ -11,6 +11,7 @@ from bacon_core.forecasting.linearised import Linearised, Templates
 from bacon_core.forward.blocks import Signal
 from bacon_core.forward.model import ForwardModel
 from bacon_core.forward.space import evenly_spread
+from bacon_core.inference.sampling import ln_sum
 from bacon_core.prediction.blame import blamed_on
 from bacon_core.prediction.fiducial import EDGE, fraction_below
 from bacon_core.prediction.predictions import Status
@@ -135,4 +136,4 @@ class Candidate:
     def ln_terms(self, mocks: Array) -> Array:
         """What each point adds to the evidence of each of the `mocks`, as ln of [point, mock]."""
         by_state = [templates.ln_likelihood(mocks) for templates in self.templates]
-        return np.logaddexp.reduce(by_state) + self.ln_weights[:, None]
+        return ln_sum(np.array(by_state)) + self.ln_weights[:, None]

@@ -18,6 +18,7 @@ from scipy.special import logsumexp, ndtr, softmax
 from bacon_core.errors import BaconError
 from bacon_core.forecasting.experiment import Experiment
 from bacon_core.forward.blocks import Signal
+from bacon_core.inference.sampling import ln_sum
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Fixed
 
@@ -177,12 +178,16 @@ class Templates:
 
         counted = terms > terms.max(axis=(0, 1)) - _NEGLIGIBLE
         point, baseline, mock = np.nonzero(counted)
-        x = (self.estimating @ mocks.T)[point, :, mock]
-        x -= (self.means @ self.estimating.swapaxes(1, 2))[point, baseline]
-        node = np.rint((np.clip(x, _X[0], _X[-1]) - _X[0]) / (_X[1] - _X[0])).astype(int)
-        terms[counted] += self.ln_factors[np.arange(x.shape[1]), node].sum(axis=1)
+        # Both are in steps of `_X`, with an offset by which their difference rounds to a node.
+        to_steps = self.estimating.swapaxes(1, 2) / (_X[1] - _X[0])
+        from_mocks = (mocks @ to_steps + len(_X) / 2).astype(np.float32)
+        from_means = (self.means @ to_steps).astype(np.float32)
+        node = (from_mocks[point, mock] - from_means[point, baseline]).astype(np.int32)
+        node.clip(0, len(_X) - 1, out=node)
+        node += len(_X) * np.arange(node.shape[1], dtype=np.int32)
+        terms[counted] += self.ln_factors.take(node) @ np.ones(node.shape[1])
         terms[~counted] = -np.inf
-        return np.logaddexp.reduce(terms, axis=1)
+        return ln_sum(terms.swapaxes(0, 1))
 
 
 def _ln_factor(quantiles: Array, variance: float) -> Array:

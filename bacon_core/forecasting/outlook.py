@@ -13,6 +13,7 @@ from bacon_core.forecasting.candidates import Candidate, OwnParameters
 from bacon_core.forecasting.experiment import Experiment
 from bacon_core.forecasting.linearised import Linearised
 from bacon_core.forward.blocks import Signal
+from bacon_core.inference.sampling import ln_sum
 from bacon_core.prediction.draws import generator
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
@@ -105,7 +106,7 @@ class Trial:
 
     def ln_evidence(self, name: str, mocks: Array) -> Array:
         """The evidence of the class of this `name` for each of the `mocks`, as its logarithm."""
-        return np.logaddexp.reduce(self.candidates[name].ln_terms(mocks))
+        return ln_sum(self.candidates[name].ln_terms(mocks))
 
     def ln_B(self, name: str, mocks: Array) -> Array:
         """ln B of the class of this `name` against LCDM, for each of the `mocks`."""

@@ -54,15 +54,17 @@ class _Effort(NamedTuple):
         samples: The effective samples that are wanted.
         growing: The proposal grows after each of this many first batches.
         uncounted: This many first batches do not count as samples.
+        attempts: How often all that may be done, if it gives far too few samples.
     """
 
     samples: int
     growing: int
     uncounted: int
+    attempts: int
 
 
-_USUAL_EFFORT = _Effort(4000, 10, 10)
-_EFFORT_FOR_SPECTRUM = _Effort(1000, 6, 3)  # Each of its samples costs several times as much.
+_USUAL_EFFORT = _Effort(4000, 10, 10, 3)
+_EFFORT_FOR_SPECTRUM = _Effort(1000, 6, 3, 1)  # Each of its samples costs several times as much.
 _MOST_BATCHES = 45
 # The last proposal follows this power of the likelihood, so that it reaches along curved tails.
 _PROPOSAL_BETA = 0.6
@@ -258,9 +260,18 @@ class QuickSampler:
         )
 
     def _integrate(self) -> Samples:
-        """Fit the proposal closely, and then add batches until they are worth enough samples."""
+        """The emulated posterior. A thin, curved one may need a proposal that has grown again."""
         has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
-        wanted, growing, uncounted = _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
+        effort = _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
+        for _ in range(effort.attempts):
+            samples = self._grow_and_sample(effort)
+            if effective_size(samples.weights) > effort.samples / 4:
+                break
+        return samples
+
+    def _grow_and_sample(self, effort: _Effort) -> Samples:
+        """Fit the proposal closely, and then add batches until they are worth enough samples."""
+        wanted, growing, uncounted, _ = effort
         batches = []
         for count in range(1, _MOST_BATCHES):
             batches.append(self._draw(self._batch_size)[0])
