@@ -59,7 +59,12 @@ class EmulatedLikelihood:
         found = self.exact(points, blocks)
         self._invalid += list(points[~found.valid])
         for index, residuals in enumerate(found.residuals):
-            new = _Known(points[found.valid], residuals, summed(found.ln_terms[index]))
+            # The modes take most of a large fit's memory, and need few digits.
+            modes = (
+                part.astype(np.float32) for part in (residuals.boost_modes, residuals.feedback)
+            )
+            kept = Residuals(residuals.misfits, *modes)
+            new = _Known(points[found.valid], kept, summed(found.ln_terms[index]))
             self._known[index : index + 1] = [
                 self._known[index].then(new) if index < len(self._known) else new
             ]

@@ -26,7 +26,7 @@ _MOST_COMPONENTS = (40, 10, 24)  # Of the misfits, the boost's modes and the fee
 
 def _principal_amplitudes(rows: Array, faintest: float, most: int) -> Array:
     """The amplitudes [point, component] of the variation of `rows[point, ...]` about their mean."""
-    flat = rows.reshape(len(rows), -1)
+    flat = rows.reshape(len(rows), -1).astype(float)
     flat = flat - flat.mean(axis=0)
     if flat.shape[1] < len(flat):
         amplitudes = flat @ np.linalg.eigh(flat.T @ flat)[1][:, ::-1]

@@ -9,8 +9,6 @@
    samples are weighted with exact calls instead.
 """
 
-from typing import NamedTuple
-
 import attrs
 import numpy as np
 
@@ -47,30 +45,40 @@ _CHECKS = 64
 _MOST_CHECKS = 4
 
 
-class _Effort(NamedTuple):
-    """How hard the last integration works.
+@attrs.frozen(kw_only=True)
+class _Effort:
+    """How hard the sampler works.
 
     Attributes:
+        aim: The rms error of ln L that the emulators try to reach.
         samples: The effective samples that are wanted.
+        exact_samples: Those that are wanted if they must be weighted with exact calls.
         growing: The proposal grows after each of this many first batches.
         uncounted: This many first batches do not count as samples.
-        attempts: How often all that may be done, if it gives far too few samples.
+        attempts: How often the proposal may be grown, if it gives far too few samples.
     """
 
+    aim: float
     samples: int
+    exact_samples: int
     growing: int
     uncounted: int
     attempts: int
 
 
-_USUAL_EFFORT = _Effort(4000, 10, 10, 3)
-_EFFORT_FOR_SPECTRUM = _Effort(1000, 6, 3, 1)  # Each of its samples costs several times as much.
+# The alignments of galaxies give a posterior long tails, whose widths need a close emulator.
+_USUAL_EFFORT = _Effort(
+    aim=0.12, samples=4000, exact_samples=1500, growing=10, uncounted=10, attempts=3
+)
+# Each sample of a spectrum costs several times as much.
+_EFFORT_FOR_SPECTRUM = _Effort(
+    aim=_TOLERANCE, samples=1000, exact_samples=700, growing=6, uncounted=3, attempts=1
+)
 _MOST_BATCHES = 45
 # The last proposal follows this power of the likelihood, so that it reaches along curved tails.
 _PROPOSAL_BETA = 0.6
 _EXACT_SAMPLES = 1000
 _MOST_EXACT_SAMPLES = 4000
-_EFFECTIVE_EXACT_SAMPLES = 700
 _FEWEST_EFFECTIVE_SAMPLES = 300
 
 
@@ -116,6 +124,11 @@ class QuickSampler:
         return self.bounds.shape[1]
 
     @property
+    def _effort(self) -> _Effort:
+        has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
+        return _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
+
+    @property
     def _batch_size(self) -> int:
         return 80 * self._dimensions + 500
 
@@ -123,12 +136,13 @@ class QuickSampler:
         """The posterior. Its `doubt` says why it cannot be vouched for, if it cannot."""
         for block in range(len(self.exact.blocks)):
             rough = self._take_up(block)
-        for _ in range(_MOST_CHECKS):
+        for check in range(1, _MOST_CHECKS + 1):
             checked = rough.take(resampled(rough.weights, _CHECKS, self.rng))
             change = self._misses(checked, len(self.exact.blocks))
             finite = change[np.isfinite(change)]
             error = float(finite.std()) if len(finite) > _CHECKS / 4 else np.inf
-            if error < self._tolerance:
+            # The correction of the evidence belongs to the emulators that were checked last.
+            if error < self._tolerance or (check == _MOST_CHECKS and error < _TOLERANCE):
                 break
             for block in range(len(self.exact.blocks)):
                 self.emulated.learn(block, _TEACHING_BETA)
@@ -136,7 +150,7 @@ class QuickSampler:
 
         samples = self._integrate()
         size = effective_size(samples.weights)
-        if error < self._tolerance and len(finite) == _CHECKS:
+        if error < max(self._tolerance, _TOLERANCE) and len(finite) == _CHECKS:
             samples = samples.scaled(ln_sum(change) - np.log(_CHECKS))
             variance = 1 / size + error**2 / _CHECKS
         else:
@@ -154,7 +168,7 @@ class QuickSampler:
         for index, block in enumerate(self.exact.model.blocks[: len(self.emulated.emulators)]):
             chi2 = 2 * (block.whitening.ln_peak - self.emulated.known_ln_likelihood(index).max())
             excess += max(chi2 - len(block.values), 0)
-        return max(_TOLERANCE, _TOLERANCE_PER_CHI2 * excess)
+        return max(self._effort.aim, _TOLERANCE_PER_CHI2 * excess)
 
     def _from_the_prior(self, count: int) -> Array:
         space = self.exact.model.space
@@ -261,17 +275,19 @@ class QuickSampler:
 
     def _integrate(self) -> Samples:
         """The emulated posterior. A thin, curved one may need a proposal that has grown again."""
-        has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
-        effort = _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
-        for _ in range(effort.attempts):
-            samples = self._grow_and_sample(effort)
-            if effective_size(samples.weights) > effort.samples / 4:
+        for _ in range(self._effort.attempts):
+            samples = self._grow_and_sample()
+            if effective_size(samples.weights) > self._effort.samples / 4:
                 break
         return samples
 
-    def _grow_and_sample(self, effort: _Effort) -> Samples:
+    def _grow_and_sample(self) -> Samples:
         """Fit the proposal closely, and then add batches until they are worth enough samples."""
-        wanted, growing, uncounted, _ = effort
+        wanted, growing, uncounted = (
+            self._effort.samples,
+            self._effort.growing,
+            self._effort.uncounted,
+        )
         batches = []
         for count in range(1, _MOST_BATCHES):
             batches.append(self._draw(self._batch_size)[0])
@@ -303,6 +319,6 @@ class QuickSampler:
                 return emulated.take(np.argsort(emulated.ln_weights)[-1:]), np.inf
             size = effective_size(samples.weights)
             # More calls would not help if these have given almost nothing.
-            if not _EFFECTIVE_EXACT_SAMPLES > size > _FEWEST_EFFECTIVE_SAMPLES / 4:
+            if not self._effort.exact_samples > size > _FEWEST_EFFECTIVE_SAMPLES / 4:
                 break
         return samples, float(np.concatenate(changes).std())
