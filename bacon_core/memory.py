@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 
 import numpy as np
 
@@ -14,5 +15,7 @@ def tune_memory() -> None:
     # Imports and figures make a million objects that stay, and each collection visits them all.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # TensorFlow would also load Keras 3, which training cannot use.
+    os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
     # glibc asks the system anew for every array that is larger than any that it has freed.
     np.empty(_REUSED_BYTES, np.uint8)

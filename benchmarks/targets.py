@@ -43,8 +43,8 @@ def main(repeats: int) -> None:
             yardsticks.append(yardstick())
             for title, line in fits.items():
                 costs[title].append(measured("fit", *line, cwd=folder))
-        line = ["--classes", classes, "--size", _DRAWS, "--prescription", "ee2"]
-        build = measured("build-dataset", *line, cwd=folder)
+        line = ["build-dataset", "--classes", classes, "--prescription", "ee2", "--size"]
+        start_up, build = (measured(*line, n, "--out", n, cwd=folder) for n in (1, _DRAWS))
         run = measured("run", "--classes", classes, cwd=folder)
         report = (folder / "bacon-run" / "report.txt").read_text()
     camb = median(yardsticks)
@@ -57,9 +57,10 @@ def main(repeats: int) -> None:
         [title, f"{c.cpu / camb:.2f}", f"{c.cpu:.1f}", f"{c.wall:.1f}", f"{c.megabytes:.0f}"]
         for title, c in chosen.items()
     ]
+    whole, net = (len(CLASSES) * _DRAWS * camb / s for s in (build.cpu, build.cpu - start_up.cpu))
     summary = (
-        f"The yardstick took {camb:.1f} s. With its start-up, the build made "
-        f"**{round(len(CLASSES) * _DRAWS * camb / build.cpu, -2):,.0f} spectra per yardstick**."
+        f"The yardstick took {camb:.1f} s. The build made **{round(net, -2):,.0f} spectra per "
+        f"yardstick** after its start-up, or {round(whole, -2):,.0f} with that included."
     )
     header = ["whole command", "yardsticks", "CPU, s", "wall, s", "MB"]
     publish("speed.md", "targets", f"{table(header, rows)}\n\n{summary}")

@@ -1,7 +1,11 @@
 """The command `bacon`. Each subcommand calls the function of its name in `bacon_core`."""
 
 import logging
+import os
 from typing import Any
+
+# OpenBLAS reads this as NumPy loads. Its idle threads would spin for 0.1 s after every product.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
 
 import click
 

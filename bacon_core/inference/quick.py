@@ -72,7 +72,7 @@ _USUAL_EFFORT = _Effort(
 )
 # Each sample of a spectrum costs several times as much.
 _EFFORT_FOR_SPECTRUM = _Effort(
-    aim=_TOLERANCE, samples=1000, exact_samples=700, growing=6, uncounted=3, attempts=1
+    aim=_TOLERANCE, samples=1000, exact_samples=700, growing=5, uncounted=2, attempts=1
 )
 _MOST_BATCHES = 45
 # The last proposal follows this power of the likelihood, so that it reaches along curved tails.

@@ -27,7 +27,7 @@ DERIVED = ("sigma8", "S8", "Omega_m")
 
 _KEPT_SAMPLES = 6000
 _EXACTLY_DERIVED = 120
-_POSTERIOR_CHECKS = 100
+_POSTERIOR_CHECKS = 64
 
 
 def summarise(

@@ -30,6 +30,7 @@ log = logging.getLogger("bacon")
 _EXAMPLES_PER_STAGE = 200_000
 _STAGES = (5, 50)
 _VALIDATION_NETWORKS = 5
+_EXAMPLES_AT_ONCE = 1000
 
 
 class ExampleSource(Protocol):
@@ -99,6 +100,12 @@ class Progress:
     validation_accuracy: float
 
 
+def _in_parts(function: Callable[[Array], Array], examples: Array) -> Array:
+    """A `function` of many `examples`, taken a few at a time to spare memory."""
+    starts = range(0, len(examples), _EXAMPLES_AT_ONCE)
+    return np.concatenate([function(examples[s : s + _EXAMPLES_AT_ONCE]) for s in starts])
+
+
 def validate(
     layers: tuple[Layer, ...], weights: Weights, inputs: Array, labels: Array
 ) -> tuple[float, float]:
@@ -112,7 +119,11 @@ def validate(
     """
     rng = np.random.default_rng(0)
     networks = [draw_weights(weights, rng) for _ in range(_VALIDATION_NETWORKS)]
-    mean = np.mean([softmax(logits(layers, network, inputs)) for network in networks], axis=0)
+
+    def probabilities(part: Array) -> Array:
+        return np.mean([softmax(logits(layers, network, part)) for network in networks], axis=0)
+
+    mean = _in_parts(probabilities, inputs)
     right = mean[np.arange(len(labels)), labels].astype(float)
     return float(-np.log(right + 1e-12).mean()), float(np.mean(right > THRESHOLD))
 
@@ -149,8 +160,7 @@ def optimise(
     stages = _stages(examples, recipe)
     steps = stages[-1].stop
     batch_size = recipe.batch_for(examples.spectra)
-    parts = np.array_split(examples.validation.power, -(-len(examples.validation.power) // 2000))
-    validation_inputs = np.concatenate(list(map(features, parts)))
+    validation_inputs = _in_parts(features, examples.validation.power)
     shape = validation_inputs.shape[1:]
     network = Network(layers, shape, recipe.noise_draws * examples.spectra, examples.seed)
 
