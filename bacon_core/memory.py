@@ -7,7 +7,7 @@ import os
 import numpy as np
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-_REUSED_BYTES = 30_000_000
+_REUSED_BYTES = 16_000_000
 
 
 def tune_memory() -> None:

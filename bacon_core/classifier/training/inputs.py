@@ -15,8 +15,8 @@ from bacon_core.theory.arrays import Array
 _MOST_DRAWS = 20_000
 
 
-def choose_features(examples: TrainingSet, recipe: Recipe) -> Features:
-    """The inputs of the network in `recipe`, scaled to the `examples` that it will be shown."""
+def choose_features(examples: TrainingSet, sample: Array, recipe: Recipe) -> Features:
+    """The inputs of the network in `recipe`, scaled to a `sample` of its `examples`."""
     survey = examples.survey
     pool = examples.pool()
     if "lcdm" in examples.names:
@@ -31,7 +31,7 @@ def choose_features(examples: TrainingSet, recipe: Recipe) -> Features:
     if recipe.network == "cnn":
         return features
     covariance = examples.error.code_covariance(used) + relative_covariance(survey, reference)
-    return features.with_components(examples.sample.power, covariance, recipe.components)
+    return features.with_components(sample, covariance, recipe.components)
 
 
 def carry_over(parent: Model, features: Features, power: Array) -> Weights:

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bacon_core.theory.arrays import Array
 
 # A table holds as many numbers as this many batches, or an eighth of all those that are dealt.
-_MOST_BATCHES_IN_TABLE = 16
+_MOST_BATCHES_IN_TABLE = 12
 _USES = 8
 
 

@@ -175,10 +175,11 @@ def _warn_of_missing_terms(dataset: Dataset) -> None:
 def _inputs(examples: TrainingSet, recipe: Recipe) -> Inputs:
     if recipe.errors == "codes":
         _warn_of_missing_terms(examples.dataset)
-    features = choose_features(examples, recipe)
+    sample = examples.sample
+    features = choose_features(examples, sample.power, recipe)
     fingerprints = _fingerprints(examples)
-    seen = np.concatenate([examples.sample.power, examples.validation.power])
-    labels = np.concatenate([examples.sample.labels, examples.validation.labels])
+    seen = np.concatenate([sample.power, examples.validation.power])
+    labels = np.concatenate([sample.labels, examples.validation.labels])
     return Inputs(
         layout=examples.survey,
         features=features,

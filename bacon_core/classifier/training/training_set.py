@@ -136,9 +136,12 @@ class TrainingSet:
         parts = [attrs.astuple(self._examples(pool, size, rng)) for size in sizes]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @cached_property
+    @property
     def sample(self) -> Examples:
-        """A fixed set of training examples, from which to learn the scales of the inputs."""
+        """A fixed set of training examples, from which to learn the scales of the inputs.
+
+        It is made anew at each use, since it would take memory all through the training.
+        """
         count = min(_MOST_FIXED_EXAMPLES, max(20 * self.spectra, 15 * self._bins))
         rng = np.random.default_rng([self.seed, _SAMPLE_STREAM])
         return self._many(self.pool().side(validation=False), count, rng)
