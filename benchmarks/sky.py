@@ -251,7 +251,9 @@ def variants(stored: Stored, beside: str) -> dict[str, Variant | None]:
             centres | {name: columns[name][row] for name in usual.model.space.free}
             for row in range(_REWEIGHTED)
         ]
-        ln_ratio = ln_likelihood(other, points) - ln_likelihood(usual, points)
+        before = ln_likelihood(usual, points)
+        # A rare sample from an emulator has no exact prediction, and then gets no weight.
+        ln_ratio = ln_likelihood(other, points) - np.where(np.isfinite(before), before, np.inf)
         result["halofit"] = columns, ln_ratio - np.log(len(points))
         try:
             growth = likelihood_of("sdss-growth", stored.name)

@@ -9,14 +9,18 @@
    samples are weighted with exact calls instead.
 """
 
+from functools import partial
+
 import attrs
 import numpy as np
 
 from bacon_core.forward.space import evenly_spread
 from bacon_core.forward.spectrum_block import SpectrumBlock
 from bacon_core.forward.viability import no_viable_point
+from bacon_core.inference.best_fit import Misfit, descend
 from bacon_core.inference.emulated_likelihood import EmulatedLikelihood
 from bacon_core.inference.exact import ExactLikelihood
+from bacon_core.inference.likelihood import Component
 from bacon_core.inference.sampling import (
     Mixture,
     Posterior,
@@ -36,6 +40,9 @@ _MOST_FIRST_CALLS = 3000
 _TEACHING_BETA = 0.6
 _MOST_ROUNDS = 16
 _MOST_ADAPTATIONS = 40
+# A proposal is stuck if it gives this few effective samples after this many adaptations.
+_STUCK_SAMPLES = 5
+_ADAPTATIONS_BEFORE_JUMP = 9
 
 _TOLERANCE = 0.25  # The rms error of ln L that emulators may have.
 # It grows by this share of any chi2 in excess of the number of values. A class that far from
@@ -242,7 +249,7 @@ class QuickSampler:
         Returns:
             Samples of the posterior at that power. Their ln L is not tempered.
         """
-        for _ in range(_MOST_ADAPTATIONS):
+        for count in range(1, _MOST_ADAPTATIONS + 1):
             samples, last = self._draw(self._batch_size)
             untempered = samples.ln_weights - last
             trials = goal * np.geomspace(1, max(beta / goal, 1e-9), 12)
@@ -252,7 +259,31 @@ class QuickSampler:
             self._proposal = self._proposal.adapted(samples.points, samples.ln_weights)
             if beta == goal and sizes[0] > 10 * self._dimensions + 30:
                 break
+            if count % _ADAPTATIONS_BEFORE_JUMP == 0 and sizes[0] < _STUCK_SAMPLES:
+                self._jump(samples, goal)
         return samples
+
+    def _jump(self, samples: Samples, beta: float) -> None:
+        """Move the proposal to the emulated peak, with the widths of the power `beta` there.
+
+        Adaptation only creeps along a thin valley, such as precise data give.
+        """
+        best = samples.take(samples.ln_likelihood.argmax())
+        space = self.exact.model.space
+        likelihood = partial(self.emulated, keep=True)
+        widths = samples.points.std(axis=0)
+        if not np.isfinite(best.ln_likelihood):
+            return
+        # The best baseline is tried with feedback and without, wherever both are possible.
+        shares = self.exact.model.blocks[len(self.emulated.emulators) - 1].shares
+        baseline = int(best.components.sum(axis=0).argmax())
+        components = (Component(state, baseline) for state in np.flatnonzero(shares[:, baseline]))
+        peaks = [descend(Misfit(likelihood, space, one), best.points, widths) for one in components]
+        peak = peaks[likelihood(np.array([one.point for one in peaks])).ln_likelihood.argmax()]
+        if ((peak.point >= self.bounds[0]) & (peak.point <= self.bounds[1])).all():
+            # Every coordinate's prior has a variance of about 1.
+            precision = beta * peak.slopes.T @ peak.slopes + np.eye(self._dimensions)
+            self._proposal = Mixture.about(peak.point, np.linalg.inv(precision), self.rng)
 
     def _distinct(self, samples: Samples, count: int | None = None) -> Samples:
         """`count` different points that follow the weights of the `samples`; by default a round."""

@@ -123,12 +123,15 @@ class Mixture:
 
     @classmethod
     def covering(cls, points: Array, rng: np.random.Generator) -> "Mixture":
-        """A mixture as wide as the `points`, whose densities differ enough to drift apart."""
-        width = points.std(axis=0)
-        means = points.mean(axis=0) + 0.3 * width * rng.standard_normal(
-            (_FIRST_DENSITIES, len(width))
-        )
-        factors = np.tile(np.diag(width), (_FIRST_DENSITIES, 1, 1))
+        """A mixture as wide as the `points`."""
+        return cls.about(points.mean(axis=0), np.diag(points.var(axis=0)), rng)
+
+    @classmethod
+    def about(cls, peak: Array, covariance: Array, rng: np.random.Generator) -> "Mixture":
+        """A mixture like one Gaussian, whose densities differ enough to drift apart."""
+        factor = np.linalg.cholesky(covariance)
+        means = peak + 0.3 * rng.standard_normal((_FIRST_DENSITIES, len(peak))) @ factor.T
+        factors = np.tile(factor, (_FIRST_DENSITIES, 1, 1))
         return cls(np.full(_FIRST_DENSITIES, 1 / _FIRST_DENSITIES), means, factors)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:

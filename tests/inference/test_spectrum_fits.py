@@ -304,3 +304,16 @@ def test_a_spectrum_and_distances_share_their_parameters(tmp_path):
     assert joint.means["Omega_m"]["mean"] == pytest.approx(mean, abs=3e-4)
     assert joint.bins == USED.sum() + 13
     assert (tmp_path / "fit.png").exists() and (tmp_path / "sky.png").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_the_quick_sampler_does_not_creep_along_a_thin_valley(seed):
+    """With almost no theory error, the posterior is thousands of times narrower than the prior."""
+    truth = {"Omega_m": 0.296, "h": 0.70, "A_s": 1.9e-9, "w0": -0.8, "feedback_depth": 0.15}
+    clean = bacon.spectrum("wcdm", feedback="flexible", config=BINS, **truth)
+    data = attrs.evolve(clean, power=SURVEY.observe(clean.power, np.random.default_rng(0)))
+    options = {"theory_error": 0.0005, "sampler": "quick", "seed": seed}
+    result = bacon.fit(data, classes="wcdm", **options).classes["wcdm"]
+    assert result.doubt is None
+    assert abs(result.means["w0"]["mean"] - truth["w0"]) < 4 * result.means["w0"]["std"]
