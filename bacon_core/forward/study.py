@@ -194,8 +194,12 @@ def set_up(
         error=error,
         whole_error_on_sets=isinstance(choices.theory_error, TheoryError),
     )
+    # Whether a class can be served does not depend on a Boltzmann code, which would take minutes.
+    fast = [code for code in study.job.settings.exact if code not in ("camb", "class")]
+    trial_job = attrs.evolve(study.job, settings=attrs.evolve(study.job.settings, exact=fast))
+    trial = attrs.evolve(study, job=trial_job)
     served = served_classes(
-        classes, lambda item: _refusal(study.model(item)), choices.leave_out_unserved
+        classes, lambda item: _refusal(trial.model(item)), choices.leave_out_unserved
     )
     return attrs.evolve(study, job=Job.create(pipeline, served, choices.seed))
 

@@ -28,7 +28,7 @@ def plot_residuals(
     colour = figures.redshift_colours(z)
     height = 1.5 + 1.9 * len(fits)
     figure = figures.figure_with_margins(11, height, left=0.75, right=0.15, bottom=0.9, top=0.7)
-    figure.subplots_adjust(wspace=0.15, hspace=0.25)
+    figure.subplots_adjust(wspace=0.2, hspace=0.25)
     axes = figure.subplots(len(fits), 2, sharex=True, sharey="col", squeeze=False)
     largest_percent = 3.0
     largest_pull = 2.5

@@ -51,7 +51,7 @@ def test_the_advice_for_a_cosmology_beyond_the_tables_works(tmp_path):
 
 def test_fit_has_the_options_that_it_advises(tmp_path, monkeypatch):
     def started(task, *_):
-        raise bacon.BaconError(f"Started with {task.args[0].settings.exact}.")
+        raise bacon.BaconError(f"Started with {task.args[0].job.settings.exact}.")
 
     monkeypatch.setattr("bacon_core.workflows.fit.for_each_class", started)  # It would take hours.
     (tmp_path / "wide.toml").write_text("[priors]\nh = { low = 0.45, high = 0.8 }")
