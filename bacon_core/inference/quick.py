@@ -350,6 +350,6 @@ class QuickSampler:
                 return emulated.take(np.argsort(emulated.ln_weights)[-1:]), np.inf
             size = effective_size(samples.weights)
             # More calls would not help if these have given almost nothing.
-            if not self._effort.exact_samples > size > _FEWEST_EFFECTIVE_SAMPLES / 4:
+            if not self._effort.exact_samples > size > _FEWEST_EFFECTIVE_SAMPLES / 15:
                 break
         return samples, float(np.concatenate(changes).std())
