@@ -1,7 +1,6 @@
 """Forecast stage4, and check that forecast against full fits of noisy mocks."""
 
 import json
-import time
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +34,9 @@ def fit_of_a_mock(folder: Path, name: str, values: dict[str, float], seed: int) 
 @jobs_option
 @click.option("--mocks", default=20, help="For each row.")
 def main(work: Path, jobs: int, mocks: int) -> None:
-    start = time.perf_counter()
     forecast = bacon.forecast(THEORIES)
-    seconds = time.perf_counter() - start
     printed = str(forecast).rpartition("\n")[0]
-    publish(PAGE, "stage4", f"```text\n{printed}\n```\n\nThat took {seconds:.0f} s on one core.")
+    publish(PAGE, "stage4", f"```text\n{printed}\n```")
     forecast.plot(IMAGES / "forecast.png")
 
     folder = work / "forecast"
