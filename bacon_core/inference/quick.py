@@ -268,7 +268,7 @@ class QuickSampler:
 
         Adaptation only creeps along a thin valley, such as precise data give.
         """
-        best = samples.take(samples.ln_likelihood.argmax())
+        best = samples.take(np.array(samples.ln_likelihood.argmax()))
         space = self.exact.model.space
         likelihood = partial(self.emulated, keep=True)
         widths = samples.points.std(axis=0)
@@ -277,7 +277,7 @@ class QuickSampler:
         # The best baseline is tried with feedback and without, wherever both are possible.
         shares = self.exact.model.blocks[len(self.emulated.emulators) - 1].shares
         baseline = int(best.components.sum(axis=0).argmax())
-        components = (Component(state, baseline) for state in np.flatnonzero(shares[:, baseline]))
+        components = (Component(state, baseline) for state in (0, 1) if shares[state, baseline])
         peaks = [descend(Misfit(likelihood, space, one), best.points, widths) for one in components]
         peak = peaks[likelihood(np.array([one.point for one in peaks])).ln_likelihood.argmax()]
         if ((peak.point >= self.bounds[0]) & (peak.point <= self.bounds[1])).all():
