@@ -8,11 +8,10 @@ from bacon_core.forward.model import ForwardModel
 from bacon_core.forward.sets_block import SetsBlock
 from bacon_core.forward.space import ParameterSpace
 from bacon_core.forward.study import Study
-from bacon_core.forward.viability import ln_viable_share, status_at_construction
+from bacon_core.forward.viability import any_refused_late, ln_viable_share
 from bacon_core.inference.fitting import reliable_posterior, tracked
 from bacon_core.inference.sampling import resampled
 from bacon_core.prediction.draws import generator
-from bacon_core.prediction.predictions import Status
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.priors import Fixed
 
@@ -54,10 +53,7 @@ def draw_class(study: Study, size: int, name: str) -> dict[str, Array]:
             rows = sorted(batch.points)
             vectors.append(np.hstack([by_set[key] for key in shown])[rows])
             parameters += [[batch.values[r][key] for key in model.model_class.priors] for r in rows]
-            refused = part[batch.status == Status.UNPHYSICAL]
-            refuses_late |= bool(
-                np.any(status_at_construction(model, refused) != Status.UNPHYSICAL)
-            )
+            refuses_late = refuses_late or any_refused_late(model, part, batch.status)
             progress.update(len(part))
         if len(parameters) < size / 20:
             raise BaconError(f"Class '{name}' has no theory at nearly all of its draws.")

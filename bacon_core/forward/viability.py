@@ -24,6 +24,14 @@ def status_at_construction(model: ForwardModel, points: Array) -> Array:
     return batch.status
 
 
+def any_refused_late(model: ForwardModel, points: Array, status: Array) -> bool:
+    """Whether the `status` of solved `points` calls one unphysical whose `Theory` could be made."""
+    refused = points[status == Status.UNPHYSICAL]
+    if not len(refused):
+        return False
+    return bool((status_at_construction(model, refused) != Status.UNPHYSICAL).any())
+
+
 def ln_viable_share(model: ForwardModel, rng: np.random.Generator, solved: bool) -> float:
     """ln of the share of its prior that a `model`'s theory accepts.
 

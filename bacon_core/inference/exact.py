@@ -8,7 +8,7 @@ import numpy as np
 
 from bacon_core.errors import BaconError
 from bacon_core.forward.model import ForwardModel
-from bacon_core.forward.viability import status_at_construction
+from bacon_core.forward.viability import any_refused_late
 from bacon_core.inference.likelihood import GaussianLikelihood, Residuals, summed
 from bacon_core.prediction.predictions import Predictions, Status
 from bacon_core.theory.arrays import Array
@@ -99,10 +99,9 @@ class ExactLikelihood:
         parts = []
         for part in np.array_split(points, -(-len(points) // min(at_once, 128))):
             found = self.of_batch(self.model.predict_at(part), blocks)
-            refused = part[found.status == Status.UNPHYSICAL]
-            if len(refused) and not self.refuses_late:
-                at_first = status_at_construction(self.model, refused)
-                self.refuses_late = bool((at_first != Status.UNPHYSICAL).any())
+            self.refuses_late = self.refuses_late or any_refused_late(
+                self.model, part, found.status
+            )
             parts.append(found if keep else attrs.evolve(found, residuals=()))
             self.calls += len(part)
             self.on_calls(len(part))
