@@ -13,7 +13,10 @@ from bacon_core.theory.observables import DataVector
 
 
 def _checksum(data: DataVector) -> str:
-    """That of a set's covariance, and of its values if it is a prior. Machines round alike."""
+    """A checksum of a set's covariance, and of its values if the set is a prior.
+
+    The numbers are rounded first, so that every machine gets the same checksum.
+    """
     rms = np.sqrt(np.diag(data.covariance))
     arrays = {"rms": rms, "correlation": (data.covariance / rms / rms[:, None]).round(4) + 0.0}
     arrays |= {"values": data.values} if data.is_prior else {}
@@ -60,7 +63,7 @@ class SkyLayout:
         )
 
     def mismatch(self, data: SkyData) -> str | None:
-        """Words for what keeps some `data` from having this layout, or None if nothing does."""
+        """A message that says how some `data` differ from this layout, or None if they match."""
         if data.sets.keys() != self.checksums.keys():
             return f"The model's network is for {self.name}"
         for name, one in data.sets.items():

@@ -79,7 +79,7 @@ def build_sky_dataset(
 
     Args:
         study: The data, the classes and their priors.
-        whole: Its data sets, before any scale cuts.
+        whole: The study's data sets, before any scale cuts.
         sources: What opens each of those sets again.
         size: Draws per class.
         jobs: Worker processes, as for `for_each_class`.

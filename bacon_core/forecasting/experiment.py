@@ -34,7 +34,7 @@ class Experiment:
 
     @cached_property
     def whitening(self) -> Whitening:
-        """That of the noise, and of every error that is the same at all points."""
+        """The whitening of the noise, and of every error that is the same at all points."""
         return Whitening.joined([block.whitening for block in self.study.blocks])
 
     @cached_property

@@ -47,7 +47,7 @@ class Block(Protocol):
 
     @property
     def whitening(self) -> Whitening:
-        """That of the noise, and of every error that is the same at all points."""
+        """The whitening of the noise, and of every error that is the same at all points."""
 
     @property
     def shares(self) -> Array:

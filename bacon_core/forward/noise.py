@@ -35,7 +35,7 @@ class Whitening:
 
         Args:
             rms: The rms noise of each value.
-            correlation: Of that noise, unless it is independent.
+            correlation: The correlation matrix of the noise, or None if the noise is independent.
             systematic: A further covariance. To spare memory, it is overwritten.
         """
         ln_det = 0.0 if correlation is None else np.linalg.slogdet(correlation)[1]

@@ -164,7 +164,7 @@ class SetsBlock:
         """The block with further errors in its covariance, which are taken at one point.
 
         Args:
-            prediction: That point. Every class must get the same covariance, so it is LCDM's.
+            prediction: The prediction at that point. It is LCDM's, so all classes share the result.
             values: The nuisance parameters there.
             error: A theory error whose code error and feedback error are to be included. The
                 nuisance parameters that are marginalised analytically always are.

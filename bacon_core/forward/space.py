@@ -46,7 +46,7 @@ class _Axis:
         straightening: The function of the parameter that the coordinate is linear in. It is None
             for a prior with steps, whose coordinate is a Gaussian's quantile.
         centre: The mean of that function.
-        width: Its standard deviation.
+        width: The standard deviation of the prior.
         nodes: The coordinate at each of the `_FRACTIONS` of the prior.
     """
 

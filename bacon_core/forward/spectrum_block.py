@@ -28,7 +28,7 @@ class SpectrumBlock:
     Attributes:
         data: The spectrum.
         values: The data in ln P.
-        error: Their rms noise.
+        error: The rms noise of each value.
         theory_error: What the model may get wrong, on all the bins.
         free_amplitude: Whether a factor per redshift is marginalised over.
     """

@@ -73,8 +73,8 @@ class Study:
     Attributes:
         job: The classes and their pipeline.
         sets: The data sets on the sky, after any cuts. There may be none.
-        blocks: Those sets and any spectrum, in blocks with independent errors.
-        nuisance_priors: Of the sets' sampled nuisance parameters, with the user's changes.
+        blocks: The data sets and any spectrum, in blocks with independent errors.
+        nuisance_priors: The priors of the sampled nuisance parameters, with the user's changes.
         error: The theory error.
         whole_error_on_sets: Whether the sets take all of it. By default they take only the boost's.
     """
@@ -277,7 +277,7 @@ def _refusal(model: ForwardModel) -> UnservedError | None:
 
 
 def parametric_classes(classes: registry.Classes) -> list[ModelClass]:
-    """Those of the `classes` that have a likelihood; by default of all that are installed."""
+    """The `classes` that have a likelihood. By default every installed class is considered."""
     selected = registry.model_classes.select(classes)
     chosen = [item for item in selected if not item.filter]
     if len(chosen) < len(selected) and classes is not None:

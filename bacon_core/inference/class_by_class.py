@@ -31,7 +31,7 @@ def for_each_class(
         names: The classes.
         jobs: The number of processes. With None, classes are taken here one by one, until those
             that remain seem worth one worker for each core.
-        title: That of the progress bar.
+        title: The label of the progress bar.
     """
     results = _as_they_finish(task, list(names), jobs)
     found = dict(tqdm(results, total=len(names), desc=title, unit=" classes"))

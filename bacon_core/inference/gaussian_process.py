@@ -62,11 +62,11 @@ class GaussianProcess:
 
     Attributes:
         centre: The mean of the known points.
-        spread: Their standard deviation, in which `known` and the length scales are measured.
+        spread: The standard deviation of the known points, which is the unit of each length.
         settings: ln of each inverse length scale, and then ln of the nugget.
         known: The known points, times the inverse length scales.
-        plane: Its coefficients, as [1 + coordinate, function].
-        weights: Those of each known point's kernel, as [point, function].
+        plane: The coefficients of the plane, as [1 + coordinate, function].
+        weights: The weight of each known point's kernel, as [point, function].
     """
 
     centre: Array

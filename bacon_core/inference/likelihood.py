@@ -136,7 +136,7 @@ def rough_chi2(misfit: Array, movable: Array, is_broad: Array) -> tuple[float, i
     A block without broad systematic errors is not split, and has no such directions.
 
     Args:
-        misfit: That of the best fit, as [pull].
+        misfit: The residuals of the best fit, as [pull].
         movable: The modes of its errors, and its slopes in the parameters, as [row, pull].
         is_broad: Which pulls belong to broad systematic errors. All of those can move.
     """
@@ -160,7 +160,7 @@ def p_value(chi2: float, degrees: float, rough: tuple[float, int] = (0.0, 0)) ->
     rarer one.
 
     Args:
-        chi2: That of the best fit, with the chi2 of any prior that is not flat.
+        chi2: The chi2 of the best fit, with the chi2 of any prior that is not flat.
         degrees: The number of values, less the parameters with flat priors that the data decide.
         rough: The part of both that nothing can move.
     """

@@ -59,7 +59,7 @@ class _Effort:
     Attributes:
         aim: The rms error of ln L that the emulators try to reach.
         samples: The effective samples that are wanted.
-        exact_samples: Those that are wanted if they must be weighted with exact calls.
+        exact_samples: The effective samples that are wanted if exact calls must weight them.
         growing: The proposal grows after each of this many first batches.
         uncounted: This many first batches do not count as samples.
         attempts: How often the proposal may be grown, if it gives far too few samples.

@@ -138,7 +138,7 @@ class Profile:
 
     Attributes:
         coordinate: Which parameter.
-        edges: Those of its fine steps. The first and the last are the limits of its prior.
+        edges: The edges of the scan's fine steps. The first and last are the prior's limits.
         chi2: The profiled chi2 in each step.
         mass: The share of the posterior in each step.
     """

@@ -44,7 +44,7 @@ def summarise(
         exact: The class's likelihood.
         posterior: What the sampler found.
         misfit: The pulls of the most probable component.
-        best: Their best fit.
+        best: The best fit of that component.
         ln_viable: ln of the share of the prior that the theory accepts.
         rng: The source of random numbers.
     """
@@ -209,7 +209,7 @@ def describe_samples(
     Args:
         space: The space of the points.
         points: The samples, as [point, coordinate].
-        weights: Their weights, which sum to 1.
+        weights: The weights of the samples, which sum to 1.
         ln_derived: ln of the `DERIVED` parameters at each. One that is NaN anywhere is left out.
         feedback_names: The free parameters of the feedback model.
         feedback_weights: The weights given that there is feedback, by which those are judged.

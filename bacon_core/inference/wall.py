@@ -20,7 +20,7 @@ class Wall:
 
     Attributes:
         centre: The centre of the points that it was learned near.
-        spread: Their standard deviation.
+        spread: The standard deviation of those points.
         own: The coordinates of the class's own parameters, in which the wall may curve.
         weights: The coefficients of the regression.
     """

@@ -121,7 +121,7 @@ def _past_a_kink(
     Args:
         theory: The point's theory.
         mu: The strength of its gravity.
-        usual: Its drag and gravity at the usual stages.
+        usual: The drag and gravity at the usual stages.
         first: The stage from which the steps are to be shorter.
         finer: How many times shorter they are.
         ln_a: The times that are wanted.

@@ -1,4 +1,4 @@
-"""Words a plugin's errors with the class and the parameters that caused them."""
+"""Adds to a plugin's errors the class and the parameters that caused them."""
 
 import re
 from collections.abc import Iterator

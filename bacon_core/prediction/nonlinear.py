@@ -81,7 +81,7 @@ class NonlinearSpectra:
         own: The class, solved at the grid's redshifts.
         twin: LCDM with the same cosmology.
         k: Wavenumbers in h/Mpc.
-        feedback_parameters: Those of the feedback model, at each point.
+        feedback_parameters: The parameters of the feedback model, at each point.
         rngs: Where a filter class takes each point's random numbers. They are never advanced.
     """
 

@@ -92,8 +92,8 @@ class Solution:
 
     Attributes:
         model_class: The class.
-        parameters: Its own parameters at each point.
-        theories: Its theory at each point, if it has one.
+        parameters: The class's own parameters at each point.
+        theories: The class's theory at each point, if the class has one.
         linear_lcdm: The linear spectra of LCDM with the same cosmologies.
         methods: The codes to use.
     """

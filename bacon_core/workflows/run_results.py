@@ -43,7 +43,7 @@ class SkyRun(Run):
 
     @property
     def probabilities(self) -> dict[str, float]:
-        """That of each class, for equal odds before any data. Unfamiliar data have none."""
+        """The probability of each class, for equal prior odds. Unfamiliar data have none."""
         return self.verdict.probabilities
 
     @property
