@@ -76,7 +76,7 @@ def test_the_commands_take_a_model_of_the_sky(tmp_path, monkeypatch):
     invoke("extend", "run/model", "--classes", "dgp", "--out", "more", *small)
     assert bacon.load_model("more").classes == ("lcdm", "wcdm", "dgp")
 
-    other = json.loads(invoke("classify", "--data", "union3", *model, "--json").stdout)
+    other = json.loads(invoke("classify", "--data", "desi-dr2,cmb-early", *model, "--json").stdout)
     assert other[0]["method"] == "evidence"
     assert "for spectra" in invoke("classify", "--data", "desi-dr2", status=1).stderr
     (tmp_path / "pk.txt").write_text(bacon.spectrum("lcdm").to_text())
