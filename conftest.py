@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from helpers import BUILD, command, contents
 from hypothesis import settings
@@ -6,6 +9,25 @@ import bacon_core as bacon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+_PUBLISHED_FOLDER = os.environ.get("BACON_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_published_files():
+    """Tests can neither find nor download published files, unless they ask for `published`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BACON_DATA", os.devnull)
+        yield
+
+
+@pytest.fixture
+def published(monkeypatch):
+    """The folder of the published files, which BACON_DATA names. Without it, a test is skipped."""
+    if not _PUBLISHED_FOLDER:
+        pytest.skip("BACON_DATA is not set")
+    monkeypatch.setenv("BACON_DATA", _PUBLISHED_FOLDER)
+    return Path(_PUBLISHED_FOLDER).expanduser()
 
 
 @pytest.fixture(scope="session")

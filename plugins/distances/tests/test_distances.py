@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import attrs
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 import bacon_core as bacon
 
 POINTS = json.loads(Path(__file__).with_name("reference.json").read_text())["points"]
-needs_files = pytest.mark.skipif("BACON_DATA" not in os.environ, reason="BACON_DATA is not set")
+needs_files = pytest.mark.usefixtures("published")
 
 
 def predicted(data, name):

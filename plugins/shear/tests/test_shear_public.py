@@ -1,7 +1,6 @@
 """The published files, against CAMB and pyccl. They are found under BACON_DATA."""
 
 import json
-import os
 from pathlib import Path
 
 import attrs
@@ -10,8 +9,6 @@ import pytest
 from astropy.io import fits
 
 import bacon_core as bacon
-
-pytestmark = pytest.mark.skipif("BACON_DATA" not in os.environ, reason="BACON_DATA is not set")
 
 POINTS = json.loads(Path(__file__).with_name("reference.json").read_text())["points"]
 JOINT = "des_y3_kids1000/des_y3_xipm_kids1000_cosebis.fits"
@@ -41,7 +38,7 @@ MU_SIGMA = bacon.ModelClass(
 
 @pytest.mark.parametrize("name", SETS)
 @pytest.mark.parametrize("point", POINTS)
-def test_against_camb_and_pyccl(point, name):
+def test_against_camb_and_pyccl(point, name, published):
     case = POINTS[point]
     values = dict(case["parameters"])
     model_class = "wcdm"
@@ -59,7 +56,7 @@ def test_against_camb_and_pyccl(point, name):
         ours = attrs.evolve(ours, theory=shear.project(result.prediction, linear, ours.nuisance)[0])
 
     path, tables, count = SETS[name]
-    with fits.open(Path(os.environ["BACON_DATA"], path)) as file:
+    with fits.open(published / path) as file:
         measured = np.concatenate([file[table].data["VALUE"] for table in tables])
     kept = np.isin(measured, ours.data.values)
     assert kept.sum() == count
