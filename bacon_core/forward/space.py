@@ -15,14 +15,7 @@ from scipy.special import ndtr, softmax
 from bacon_core.prediction.draws import values_at
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import ModelClass
-from bacon_core.theory.priors import (
-    Fixed,
-    LogStudentT,
-    Normal,
-    Prior,
-    StudentT,
-    sample_independently,
-)
+from bacon_core.theory.priors import Fixed, Normal, Prior, StudentT, sample_independently
 
 # Each prior is tabulated at the quantiles of this many standard deviations of a Gaussian.
 _SIGMAS = np.linspace(-6, 6, 481)
@@ -80,17 +73,16 @@ class _Axis:
         return np.interp(y, middles, np.log(np.diff(_FRACTIONS) / np.diff(nodes)))
 
     def pulls(self, y: Array) -> Array | None:
-        """Numbers whose squares are the prior's chi2 at `y`. A flat prior gives None."""
+        """Numbers whose squares are the prior's chi2 at `y`; None if the prior only sets limits.
+
+        A prior on a logarithm only sets limits. Its peak is not that of the parameter's own
+        density, and would hold the strength of a force away from LCDM's zero.
+        """
         prior = self.prior
-        if isinstance(prior, Normal):
-            return (self.values(y) - prior.mean) / prior.width
-        if isinstance(prior, StudentT):
-            t = (self.values(y) - prior.mean) / prior.width
-        elif isinstance(prior, LogStudentT):
-            t = np.log10(self.values(y) / prior.peak) / prior.decades
-        else:
+        if not isinstance(prior, Normal | StudentT):
             return None
-        return np.sign(t) * np.sqrt(3 * np.log1p(t * t / 2))
+        t = (self.values(y) - prior.mean) / prior.width
+        return t if isinstance(prior, Normal) else np.sign(t) * np.sqrt(3 * np.log1p(t * t / 2))
 
 
 @attrs.frozen(eq=False)

@@ -206,6 +206,15 @@ def test_noise_free_spectra_recover_their_class_and_parameters(name, truth):
         assert low < value < high and low < best.best_fit[key] < high
 
 
+def test_a_class_that_contains_lcdm_fits_as_well_as_lcdm():
+    """The prior of Omega_rc peaks at 0.12, where the fit to LCDM's spectrum is worse."""
+    options = {"prescription": "hmcode", "feedback": "none"}
+    spectrum = bacon.spectrum("lcdm", **options)
+    config = bacon.Settings(priors=FIXED)
+    dgp = bacon.fit(spectrum, classes="lcdm,dgp", config=config, **options).classes["dgp"]
+    assert dgp.delta_chi2 < 0.1 and dgp.best_fit["Omega_rc"] < 0.002
+
+
 @pytest.mark.slow
 def test_a_free_amplitude_absorbs_a_bias_that_nothing_else_fits(tmp_path):
     plain = bacon.spectrum("lcdm")
