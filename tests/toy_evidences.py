@@ -75,6 +75,7 @@ def bump(x, centre, width):
 LINE = {"x": (-1, 1)}
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
 CUBE = {"x": (-1, 1), "y": (-1, 1), "z": (-1, 1)}
+TIMES = (-0.5, -0.25, 0, 0.25, 0.5)
 
 TOYS = {
     "a thin, tilted Gaussian": Toy(
@@ -83,6 +84,15 @@ TOYS = {
     "a banana": Toy(pulls=lambda x, y: [3 * x, 40 * (y + 0.5 - 1.5 * x**2)], limits=SQUARE),
     "a funnel": Toy(
         pulls=lambda x, y, z: [3 * x + 1.5, 6 * y * np.exp(-2 * x), 6 * z * np.exp(-2 * x)],
+        limits=CUBE,
+    ),
+    # An amplitude x times a power y of the redshift, as in the alignments of galaxies. The
+    # posterior has thin tails toward both ends of y, where the amplitude nearly vanishes.
+    "thin tails": Toy(
+        pulls=lambda x, y, z: [
+            *(15 * (x * np.exp(8 * y * t) - 0.06 * np.exp(2 * t) + z * (1 + t)) for t in TIMES),
+            5 * z,
+        ],
         limits=CUBE,
     ),
     "a corner of the prior": Toy(

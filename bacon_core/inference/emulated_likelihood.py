@@ -14,7 +14,7 @@ _POINTS_AT_ONCE = 256
 # An emulator learns from the points whose tempered ln L is within this much per dimension of the
 # best, and from between these multiples of the points in one round.
 _NEAR_PER_DIMENSION = 10
-_ROUNDS_OF_POINTS = (2, 8)
+_ROUNDS_OF_POINTS = (2, 16)
 
 
 @attrs.frozen(eq=False)
@@ -93,6 +93,14 @@ class EmulatedLikelihood:
         self.emulators[block : block + 1] = [emulator]
         if block == len(self.emulators) - 1:
             self._learn_wall(known.points, beta)
+
+    def least_known(self, candidates: Array, count: int) -> Array:
+        """The rows of the `count` of the `candidates[point, :]` that would teach most.
+
+        The last block is the hardest to emulate, so its emulator chooses them.
+        """
+        last = self.emulators[-1]
+        return last.process.least_known(candidates[:, last.inputs], count)
 
     def _learn_wall(self, valid: Array, beta: float) -> None:
         """Learn a wall from the invalid points that the emulators would take for good ones."""

@@ -180,11 +180,10 @@ def _best_fit(
 ) -> tuple[Misfit, BestFit]:
     """The peak of the most probable component. A `sampler`'s emulators find a start close to it."""
     space = exact.model.space
-    weights = samples.weights
-    shares = np.tensordot(weights, samples.components, 1)
+    shares = np.tensordot(samples.weights, samples.components, 1)
     component = Component(*map(int, np.unravel_index(shares.argmax(), shares.shape)))
     misfit = Misfit(exact, space, component)
-    widths = np.sqrt(weights @ (samples.points - weights @ samples.points) ** 2).clip(1e-4)
+    widths = samples.widths.clip(1e-4)
 
     heights = samples.ln_likelihood + np.log(samples.components[:, *component] + 1e-300)
     heights -= np.sum(space.prior_pulls(samples.points) ** 2, axis=1) / 2

@@ -6,7 +6,7 @@ kernel's gradient, and importing it takes as long as a small fit.
 
 import attrs
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
 from bacon_core.theory.arrays import Array
@@ -27,8 +27,8 @@ def _with_ones(x: Array) -> Array:
     return np.column_stack([np.ones(len(x)), x])
 
 
-def _factorise(x: Array, settings: Array) -> tuple[Array, Array, Array]:
-    """The scaled points, the smooth part of their kernel, and the kernel's Cholesky factor.
+def _kernel(x: Array, settings: Array) -> tuple[Array, Array, Array]:
+    """The scaled points, the smooth part of their kernel, and their whole kernel.
 
     A plane is part of the kernel, so that removing one from the values leaves no false curvature.
     """
@@ -37,6 +37,12 @@ def _factorise(x: Array, settings: Array) -> tuple[Array, Array, Array]:
     smooth = np.exp(np.maximum(scaled @ scaled.T - half - half[:, None], -50))
     kernel = smooth + 1 + x @ x.T
     kernel[np.diag_indices(len(x))] += np.exp(settings[-1])
+    return scaled, smooth, kernel
+
+
+def _factorise(x: Array, settings: Array) -> tuple[Array, Array, Array]:
+    """The same as `_kernel`, with the Cholesky factor in place of the whole kernel."""
+    scaled, smooth, kernel = _kernel(x, settings)
     return scaled, smooth, lapack.dpotrf(kernel, lower=1, overwrite_a=1)[0]
 
 
@@ -121,3 +127,19 @@ class GaussianProcess:
             rows = slice(start, start + _POINTS_AT_ONCE)
             values[rows] += np.exp(np.maximum(wanted[rows] @ known.T, -50)) @ self.weights
         return values
+
+    def least_known(self, candidates: Array, count: int) -> Array:
+        """The rows of at most `count` of the `candidates[point, coordinate]` that would teach most.
+
+        Each is the candidate of greatest variance, given the known points and those chosen before
+        it. That is the order in which a pivoted Cholesky factorisation takes them.
+        """
+        known = len(self.known)
+        x = np.vstack(
+            [self.known / np.exp(self.settings[:-1]), (candidates - self.centre) / self.spread]
+        )
+        kernel = _kernel(x, self.settings)[2]
+        factor = lapack.dpotrf(kernel[:known, :known], lower=1)[0]
+        explained = solve_triangular(factor, kernel[:known, known:], lower=True)
+        covariance = kernel[known:, known:] - explained.T @ explained
+        return lapack.dpstrf(covariance, lower=1)[1][:count] - 1

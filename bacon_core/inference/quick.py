@@ -3,8 +3,8 @@
 1. The blocks of data are switched on in turn, each by tempering from the posterior of those before.
 2. At each temperature, exact calls at the tempered posterior teach the block's emulator.
 3. Adaptive importance sampling integrates the emulated likelihood.
-4. Fresh exact calls check the emulators, and correct the evidence. If they disagree, the emulators
-   learn from them, and are checked again.
+4. Fresh exact calls check the emulators at those samples, most of all in the tails, and correct the
+   evidence. If they disagree, the emulators learn from them, and the integration is repeated.
 5. If the emulators stay too rough, or if points without a prediction reach into the posterior, the
    samples are weighted with exact calls instead.
 """
@@ -15,10 +15,11 @@ import attrs
 import numpy as np
 
 from bacon_core.forward.space import evenly_spread
-from bacon_core.forward.spectrum_block import SpectrumBlock
 from bacon_core.forward.viability import no_viable_point
 from bacon_core.inference.best_fit import Misfit, descend
+from bacon_core.inference.effort import TOLERANCE, Effort, effort_for
 from bacon_core.inference.emulated_likelihood import EmulatedLikelihood
+from bacon_core.inference.emulator_check import CALLS_PER_STRATUM, EmulatorCheck
 from bacon_core.inference.exact import ExactLikelihood
 from bacon_core.inference.likelihood import Component
 from bacon_core.inference.sampling import (
@@ -28,7 +29,6 @@ from bacon_core.inference.sampling import (
     effective_size,
     ln_sum,
     normalised,
-    resampled,
 )
 from bacon_core.theory.arrays import Array
 
@@ -44,46 +44,11 @@ _MOST_ADAPTATIONS = 40
 _STUCK_SAMPLES = 5
 _ADAPTATIONS_BEFORE_JUMP = 9
 
-_TOLERANCE = 0.25  # The rms error of ln L that emulators may have.
-# It grows by this share of any chi2 in excess of the number of values. A class that far from
-# fitting has an evidence that is lower still, by a hundred times as much.
+# The emulators' tolerance grows by this share of any chi2 in excess of the number of values.
+# A class that far from fitting has an evidence that is lower still, by a hundred times as much.
 _TOLERANCE_PER_CHI2 = 0.004
-_CHECKS = 64
-_MOST_CHECKS = 4
-
-
-@attrs.frozen(kw_only=True)
-class _Effort:
-    """How hard the sampler works.
-
-    Attributes:
-        aim: The rms error of ln L that the emulators try to reach.
-        samples: The effective samples that are wanted.
-        exact_samples: The effective samples that are wanted if exact calls must weight them.
-        growing: The proposal grows after each of this many first batches.
-        uncounted: This many first batches do not count as samples.
-        attempts: How often the proposal may be grown, if it gives far too few samples.
-    """
-
-    aim: float
-    samples: int
-    exact_samples: int
-    growing: int
-    uncounted: int
-    attempts: int
-
-
-# The alignments of galaxies give a posterior long tails, whose widths need a close emulator.
-_USUAL_EFFORT = _Effort(
-    aim=0.12, samples=4000, exact_samples=1500, growing=10, uncounted=10, attempts=3
-)
-# Each sample of a spectrum costs several times as much.
-_EFFORT_FOR_SPECTRUM = _Effort(
-    aim=_TOLERANCE, samples=1000, exact_samples=700, growing=5, uncounted=2, attempts=1
-)
+_MOST_INTEGRATIONS = 3
 _MOST_BATCHES = 45
-# The last proposal follows this power of the likelihood, so that it reaches along curved tails.
-_PROPOSAL_BETA = 0.6
 _EXACT_SAMPLES = 1000
 _MOST_EXACT_SAMPLES = 4000
 _FEWEST_EFFECTIVE_SAMPLES = 300
@@ -92,17 +57,15 @@ _FEWEST_EFFECTIVE_SAMPLES = 300
 def expected_calls(exact: ExactLikelihood) -> int:
     """About how many exact calls a fit takes, for a progress bar."""
     space = exact.model.space
-    return 7 * _round_size(len(space.free)) * len(exact.blocks) + 2 * _CHECKS + 60 * len(space.own)
+    return (
+        7 * _round_size(len(space.free)) * len(exact.blocks)
+        + 4 * CALLS_PER_STRATUM
+        + 60 * len(space.own)
+    )
 
 
 def _round_size(dimensions: int) -> int:
     return 3 * dimensions + 10
-
-
-def _widened(samples: Samples) -> tuple[Array, Array]:
-    """The points of some `samples`, and ln of their weights at the power `_PROPOSAL_BETA` of L."""
-    ln_likelihood = np.nan_to_num(samples.ln_likelihood, neginf=0)
-    return samples.points, samples.ln_weights + (_PROPOSAL_BETA - 1) * ln_likelihood
 
 
 @attrs.define(eq=False)
@@ -131,9 +94,8 @@ class QuickSampler:
         return self.bounds.shape[1]
 
     @property
-    def _effort(self) -> _Effort:
-        has_spectrum = isinstance(self.exact.model.blocks[-1], SpectrumBlock)
-        return _EFFORT_FOR_SPECTRUM if has_spectrum else _USUAL_EFFORT
+    def _effort(self) -> Effort:
+        return effort_for(self.exact.model)
 
     @property
     def _batch_size(self) -> int:
@@ -143,23 +105,20 @@ class QuickSampler:
         """The posterior. Its `doubt` says why it cannot be vouched for, if it cannot."""
         for block in range(len(self.exact.blocks)):
             rough = self._take_up(block)
-        for check in range(1, _MOST_CHECKS + 1):
-            checked = rough.take(resampled(rough.weights, _CHECKS, self.rng))
-            change = self._misses(checked, len(self.exact.blocks))
-            finite = change[np.isfinite(change)]
-            error = float(finite.std()) if len(finite) > _CHECKS / 4 else np.inf
+        attempts = _MOST_INTEGRATIONS if self._refine(rough) else 1
+        for attempt in range(1, attempts + 1):
+            samples = self._integrate()
+            check = self._check(samples, attempt)
+            is_sound = self._passes(check, max(self._tolerance, TOLERANCE))
             # The correction of the evidence belongs to the emulators that were checked last.
-            if error < self._tolerance or (check == _MOST_CHECKS and error < _TOLERANCE):
+            if is_sound or check.meets_a_wall or attempt == attempts:
                 break
-            for block in range(len(self.exact.blocks)):
-                self.emulated.learn(block, _TEACHING_BETA)
-            rough = self._anneal(1.0, 1.0)
+            self._learn_again()
 
-        samples = self._integrate()
         size = effective_size(samples.weights)
-        if error < max(self._tolerance, _TOLERANCE) and len(finite) == _CHECKS:
-            samples = samples.scaled(ln_sum(change) - np.log(_CHECKS))
-            variance = 1 / size + error**2 / _CHECKS
+        if is_sound and not check.meets_a_wall:
+            samples, error = samples.scaled(check.ln_correction), check.error
+            variance = 1 / size + error**2 / (2 * CALLS_PER_STRATUM)
         else:
             samples, error = self._weighted_exactly(samples)
             size = 1 / (1 / size + 1 / effective_size(samples.weights))
@@ -194,20 +153,50 @@ class QuickSampler:
             self.emulated.learn(block, goal)
             samples = self._anneal(beta, goal)
             beta = goal
-            misses = np.abs(self._misses(self._distinct(samples), block + 1, beta, is_guided=False))
+            misses = np.abs(self._misses(self._distinct(samples), block + 1, beta))
             finite = misses[np.isfinite(misses)]
             # A round that mostly lies beyond a wall says little about the emulator.
             miss = np.quantile(finite, 0.8) if len(finite) > len(misses) / 3 else np.inf
-            if beta == _TEACHING_BETA and miss < self._tolerance:
+            if beta == _TEACHING_BETA and miss < max(self._tolerance, self._effort.last_miss):
                 break
             if miss < 3:
                 goal = min(_TEACHING_BETA, beta * (30 if miss < 1 else 5))
         self.emulated.learn(block, _TEACHING_BETA)
         return self._anneal(beta, 1.0)
 
+    def _refine(self, rough: Samples) -> bool:
+        """Check and teach the emulators on `rough` samples, which cost far less than final ones.
+
+        Returns:
+            Whether the emulators are likely to be good enough for the final samples.
+        """
+        for attempt in range(1, self._effort.refinements + 1):
+            check = self._check(rough, attempt)
+            rough = self._learn_again()
+            if self._passes(check, self._tolerance):
+                return True
+        return not self._effort.refinements or check.error < max(self._tolerance, TOLERANCE)
+
+    def _check(self, samples: Samples, attempt: int) -> EmulatorCheck:
+        """Check the emulators at some `samples`. Each `attempt` doubles the calls in the tails."""
+        calls = CALLS_PER_STRATUM * 2 ** (attempt - 1)
+        return EmulatorCheck.of(self.emulated, samples, calls, self._tolerance, self.rng)
+
+    def _passes(self, check: EmulatorCheck, tolerance: float) -> bool:
+        """Whether a `check` found an rms error below this `tolerance`, and the tails right."""
+        # The tails of a class that is far from fitting may be as rough as the rest of it.
+        allowed = self._effort.width_change * self._tolerance / self._effort.aim
+        return check.error < tolerance and check.width_change < allowed
+
+    def _learn_again(self) -> Samples:
+        """Fit every emulator to the exact calls so far, and draw rough samples."""
+        for block in range(len(self.exact.blocks)):
+            self.emulated.learn(block, _TEACHING_BETA)
+        return self._anneal(1.0, 1.0)
+
     def _make_first_calls(self, block: int) -> None:
         """Compute a `block` at the posterior of those before it, until enough points are valid."""
-        wanted = 2 * self.emulated.round_size
+        wanted = int(self._effort.first_rounds * self.emulated.round_size)
         valid = calls = 0
         while valid < wanted and calls < _MOST_FIRST_CALLS:
             count = min(max((wanted - valid) * (calls + 1) // (valid + 1), 8), 10 * wanted)
@@ -290,48 +279,46 @@ class QuickSampler:
         order = np.argsort(samples.ln_weights + self.rng.gumbel(size=len(samples.points)))
         return samples.take(order[-(count or self.emulated.round_size) :])
 
-    def _misses(
-        self, samples: Samples, blocks: int, beta: float = 1.0, is_guided: bool = True
-    ) -> Array:
-        """The exact ln L less the emulated one, times `beta`, at the points of some `samples`.
-
-        If it `is_guided`, the emulated one includes the wall's chance, as the samples' weights do.
-        """
-        points, places = np.unique(samples.points, axis=0, return_inverse=True)
-        exact = self.emulated.try_exactly(points, blocks).ln_likelihood[places.ravel()]
-        emulated = samples.ln_likelihood
-        return beta * (
-            exact - emulated + (0 if is_guided else self.emulated.ln_chance(samples.points))
-        )
+    def _misses(self, samples: Samples, blocks: int, beta: float) -> Array:
+        """The exact ln L of the first `blocks` less the emulated one, times `beta`."""
+        exact = self.emulated.try_exactly(samples.points, blocks).ln_likelihood
+        return beta * (exact - samples.ln_likelihood + self.emulated.ln_chance(samples.points))
 
     def _integrate(self) -> Samples:
         """The emulated posterior. A thin, curved one may need a proposal that has grown again."""
         for _ in range(self._effort.attempts):
             samples = self._grow_and_sample()
-            if effective_size(samples.weights) > self._effort.samples / 4:
+            if self._are_enough(samples, share=0.25):
                 break
         return samples
 
+    def _are_enough(self, samples: Samples, share: float = 1.0) -> bool:
+        """Whether some `samples` are worth this `share` of those that are wanted."""
+        effort = self._effort
+        are_many = effective_size(samples.weights) > share * effort.samples
+        return are_many and samples.width_error < effort.width_error / share**0.5
+
     def _grow_and_sample(self) -> Samples:
         """Fit the proposal closely, and then add batches until they are worth enough samples."""
-        wanted, growing, uncounted = (
-            self._effort.samples,
-            self._effort.growing,
-            self._effort.uncounted,
-        )
+        growing, uncounted = self._effort.growing, self._effort.uncounted
         batches = []
         for count in range(1, _MOST_BATCHES):
             batches.append(self._draw(self._batch_size)[0])
             counted = batches[uncounted:] or batches[-1:]
             samples = Samples.added(counted).scaled(-np.log(len(counted)))
-            if count > uncounted and count >= growing and effective_size(samples.weights) > wanted:
+            if count > uncounted and count >= growing and self._are_enough(samples):
                 break
             if count <= growing:
-                widened = _widened(batches[-1])
+                widened = self._widened(batches[-1])
                 self._proposal = self._proposal.adapted(*widened).grown(*widened)
             elif count % 3 == 0:
-                self._proposal = self._proposal.adapted(*_widened(samples))
+                self._proposal = self._proposal.adapted(*self._widened(samples))
         return samples
+
+    def _widened(self, samples: Samples) -> tuple[Array, Array]:
+        """The points of some `samples`, and ln of the weights that the last proposal follows."""
+        ln_likelihood = np.nan_to_num(samples.ln_likelihood, neginf=0)
+        return samples.points, samples.ln_weights + (self._effort.proposal_beta - 1) * ln_likelihood
 
     def _weighted_exactly(self, emulated: Samples) -> tuple[Samples, float]:
         """Samples with their exact likelihood, and the rms error that the `emulated` ones had."""

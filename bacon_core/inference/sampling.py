@@ -14,6 +14,7 @@ _STEPS = 3  # Of expectation and maximisation, in one adaptation.
 # In adapting, this many of the largest weights per dimension are made equal, so that a few points
 # cannot collapse the mixture.
 _CAPPED_PER_DIMENSION = 8
+_MOST_POINTS = 3000  # An adaptation to more points than this resamples them first.
 _LEAST_SHARE = 0.02
 _NEW_SHARE = 0.08
 
@@ -36,9 +37,12 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def resampled(weights: Array, count: int, rng: np.random.Generator) -> Array:
-    """The rows of `count` samples that follow the `weights`, each as nearly as it can."""
-    ladder = (np.arange(count) + rng.random()) / count
+def resampled(weights: Array, count: int, rng: np.random.Generator | None) -> Array:
+    """The rows of `count` samples that follow the `weights`, each as nearly as it can.
+
+    Samples that are in random order already need no `rng`.
+    """
+    ladder = (np.arange(count) + (rng.random() if rng else 0.5)) / count
     return np.searchsorted(np.cumsum(weights) / weights.sum(), ladder).clip(max=len(weights) - 1)
 
 
@@ -62,6 +66,22 @@ class Samples:
     def weights(self) -> Array:
         """The weights, scaled to sum to 1."""
         return normalised(self.ln_weights)
+
+    @property
+    def widths(self) -> Array:
+        """The standard deviation of each coordinate."""
+        weights = self.weights
+        return np.sqrt(weights @ (self.points - weights @ self.points) ** 2)
+
+    @property
+    def width_error(self) -> float:
+        """The largest sampling error of any of the `widths`, as a share of that width.
+
+        It is 1/sqrt(2N) for N Gaussian samples, and more if a few in the tails decide a width.
+        """
+        weights = self.weights
+        squares = ((self.points - weights @ self.points) / (self.widths + 1e-300)) ** 2
+        return float(np.sqrt(np.max(weights**2 @ (squares - 1) ** 2)) / 2)
 
     @property
     def ln_evidence(self) -> float:
@@ -153,7 +173,7 @@ class Mixture:
         return ln_peak[:, None] - power * np.log1p(squares / _DEGREES)
 
     def adapted(self, points: Array, ln_weights: Array) -> "Mixture":
-        """The mixture after it has moved toward some weighted `points`."""
+        """The mixture after it has moved toward some weighted `points`, in random order."""
         dimensions = points.shape[1]
         finite = np.sort(ln_weights[np.isfinite(ln_weights)])
         if len(finite) < 4 * dimensions + 4:
@@ -162,6 +182,9 @@ class Mixture:
         weights = normalised(np.minimum(ln_weights, cap))
         counts = weights > 1e-3 / len(weights)
         points, weights = points[counts], weights[counts]
+        if len(points) > _MOST_POINTS:
+            rows, copies = np.unique(resampled(weights, _MOST_POINTS, None), return_counts=True)
+            points, weights = points[rows], copies / _MOST_POINTS
         mixture = self
         for _ in range(_STEPS):
             mixture = mixture._improved(points, weights)

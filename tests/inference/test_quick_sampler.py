@@ -59,3 +59,12 @@ def test_a_gaussian_process_learns_smooth_functions_and_ignores_an_idle_input():
     process = GaussianProcess.fit(known, functions(known))
     np.testing.assert_allclose(process(0.9 * fresh), functions(0.9 * fresh), atol=3e-3)
     assert process.settings[2] < min(process.settings[:2]) - 1
+
+
+def test_a_gaussian_process_asks_for_one_point_in_each_place_that_it_does_not_know():
+    rng = np.random.default_rng(0)
+    known = rng.uniform(-1, 1, (60, 2))
+    process = GaussianProcess.fit(known, np.sin(3 * known[:, :1]) * np.cos(2 * known[:, 1:]))
+    places = np.repeat([[0, 0], [2, 2], [-2, 0], [0.3, -0.2]], 5, axis=0)
+    candidates = places + 1e-3 * rng.standard_normal(places.shape)
+    assert sorted(process.least_known(candidates, 2) // 5) == [1, 2]
