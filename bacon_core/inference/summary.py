@@ -26,7 +26,11 @@ DERIVED = ("sigma8", "S8", "Omega_m")
 """Every fit reports these, whichever parameters it samples."""
 
 _KEPT_SAMPLES = 6000
-_EXACTLY_DERIVED = 120
+_EXACTLY_DERIVED = 100  # The derived parameters are interpolated between this many samples.
+# The interpolation is checked at the least known few of many more samples. Its errors there may add
+# this share of a parameter's width to the rms error of all those samples.
+_DERIVED_CHECKS = (20, 300)
+_DERIVED_TOLERANCE = 0.04
 _POSTERIOR_CHECKS = 64
 
 
@@ -159,10 +163,12 @@ def _interpolated_ln_derived(
 ) -> Array:
     """`_ln_derived` at all the `samples`, interpolated between exact values at some of them.
 
-    A parameter that is missing at more than a few samples is left out, as NaN.
+    If the interpolation fails its check, every sample is computed exactly. A parameter that is
+    missing at more than a few samples is left out, as NaN.
     """
     points = samples.points
-    if len(points) <= 2 * _EXACTLY_DERIVED:
+    checks, candidates = _DERIVED_CHECKS
+    if len(points) <= candidates:
         return _ln_derived(model, points)
     extremes = np.concatenate([points.argmin(axis=0), points.argmax(axis=0)])
     known = points[np.union1d(rng.choice(len(points), _EXACTLY_DERIVED, replace=False), extremes)]
@@ -175,6 +181,14 @@ def _interpolated_ln_derived(
     process = GaussianProcess.fit(known[rows][:, inputs], values[rows][:, columns])
     result = np.full((len(points), len(DERIVED)), np.nan)
     result[:, columns] = process(points[:, inputs])
+
+    pool = rng.choice(len(points), candidates, replace=False)
+    checked = pool[process.least_known(points[pool][:, inputs], checks)]
+    misses = _ln_derived(model, points[checked]) - result[checked]
+    error = np.sqrt(np.nansum(misses**2, axis=0) / candidates)
+    if (error > _DERIVED_TOLERANCE * result.std(axis=0) + 1e-9).any():
+        exact = _ln_derived(model, points)
+        return np.where(np.isfinite(exact + result), exact, result)
     return result
 
 

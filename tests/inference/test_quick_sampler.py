@@ -1,8 +1,9 @@
 """The default sampler, on problems whose answers are known exactly."""
 
+import attrs
 import numpy as np
 import pytest
-from toy_evidences import LINE, TOYS, Toy
+from toy_evidences import FIXED, LINE, TOYS, Toy
 
 import bacon_core as bacon
 from bacon_core.inference.gaussian_process import GaussianProcess
@@ -68,3 +69,17 @@ def test_a_gaussian_process_asks_for_one_point_in_each_place_that_it_does_not_kn
     places = np.repeat([[0, 0], [2, 2], [-2, 0], [0.3, -0.2]], 5, axis=0)
     candidates = places + 1e-3 * rng.standard_normal(places.shape)
     assert sorted(process.least_known(candidates, 2) // 5) == [1, 2]
+
+
+def test_a_derived_parameter_that_cannot_be_interpolated_is_computed_at_every_sample():
+    @attrs.frozen
+    class Rippled(bacon.Theory):
+        x: float
+
+        def mu(self, k, a):
+            return 1 + 0.3 * a * np.sin(400 * self.x) + 0 * k
+
+    rippled = bacon.ModelClass(name="toy", theory=Rippled, priors={"x": bacon.Uniform(-1, 1)})
+    result = bacon.fit(data="desi-dr2", classes=[rippled], config=FIXED).classes["toy"]
+    for x, sigma8 in list(zip(result.samples["x"], result.samples["sigma8"], strict=True))[::500]:
+        assert sigma8 == pytest.approx(bacon.predict(rippled, x=x, config=FIXED).sigma8, rel=1e-4)
