@@ -50,18 +50,15 @@ _TOLERANCE_PER_CHI2 = 0.004
 _MOST_INTEGRATIONS = 3
 _MOST_BATCHES = 45
 _EXACT_SAMPLES = 1000
-_MOST_EXACT_SAMPLES = 4000
+_MOST_EXACT_SAMPLES = 6000
 _FEWEST_EFFECTIVE_SAMPLES = 300
 
 
 def expected_calls(exact: ExactLikelihood) -> int:
     """About how many exact calls a fit takes, for a progress bar."""
     space = exact.model.space
-    return (
-        7 * _round_size(len(space.free)) * len(exact.blocks)
-        + 4 * CALLS_PER_STRATUM
-        + 60 * len(space.own)
-    )
+    tempering = 7 * _round_size(len(space.free)) * len(exact.blocks)
+    return tempering + 4 * CALLS_PER_STRATUM + 60 * len(space.own)
 
 
 def _round_size(dimensions: int) -> int:
