@@ -20,7 +20,7 @@ from bacon_core.prediction.theory_error.paper_curves import GridCurves, PaperCur
 from bacon_core.theory.arrays import Array
 
 MIN_SPECTRA = 3
-_WINDOW_BYTES = 1.5e9
+_WINDOW_BYTES = 5e8  # The dataset of a default run fits in one window.
 _MIN_WINDOW_SPECTRA = 20
 _MOST_FIXED_EXAMPLES = 20_000
 _EXAMPLES_AT_ONCE = 2000
