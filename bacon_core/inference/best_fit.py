@@ -11,9 +11,8 @@ from bacon_core.inference.exact import Evaluation
 from bacon_core.inference.likelihood import Component
 from bacon_core.theory.arrays import Array
 
-# A descent ends when a step gains less than this in chi2. SciPy's tolerance is relative, so a
-# constant is added to chi2, which makes that tolerance absolute even for data without noise.
-_NEGLIGIBLE_CHI2 = 0.01
+# SciPy's tolerance is relative, so a constant is added to chi2, which makes that tolerance absolute
+# even for data without noise.
 _ADDED_CHI2 = 1e4
 _MOST_STEPS = 40
 _STEP = 0.03  # That of finite differences, in units of a parameter's width.
@@ -72,7 +71,7 @@ class BestFit:
     slopes: Array
 
 
-def descend(misfit: Misfit, start: Array, widths: Array) -> BestFit:
+def descend(misfit: Misfit, start: Array, widths: Array, least_gain: float = 0.01) -> BestFit:
     """The peak of likelihood times prior that lies nearest to a `start`, which must be valid.
 
     Flat priors only set limits. A point without a prediction makes the optimiser step back.
@@ -81,6 +80,7 @@ def descend(misfit: Misfit, start: Array, widths: Array) -> BestFit:
         misfit: The likelihood.
         start: A point in its space.
         widths: Roughly how far each coordinate is free to move.
+        least_gain: The descent ends after a step that lowers chi2 by less than this.
     """
     space = misfit.space
     if not space.free:
@@ -111,7 +111,7 @@ def descend(misfit: Misfit, start: Array, widths: Array) -> BestFit:
         np.zeros(len(start)),
         jacobian,
         bounds=(np.minimum(low, -1e-9), np.maximum(high, 1e-9)),
-        ftol=_NEGLIGIBLE_CHI2 / _ADDED_CHI2,
+        ftol=least_gain / _ADDED_CHI2,
         max_nfev=_MOST_STEPS,
     )
     pulls = found[result.x.tobytes()]

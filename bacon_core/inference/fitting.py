@@ -33,6 +33,8 @@ _MOST_RIVALS = 4
 _FIRST_WIDTH = 0.05  # That of a descent with no posterior to go by, as a share of the prior's.
 _STARTS_TRIED = 8
 _EMULATED_DESCENTS = 3
+# An exact descent from the emulated peak converges at once, so it may end on a larger gain in chi2.
+_GAIN_NEAR_THE_PEAK = 0.05
 
 
 def with_fixed_errors(study: Study) -> Study:
@@ -195,4 +197,7 @@ def _best_fit(
     chi2 = np.sum(np.hstack([misfit.pulls(starts), space.prior_pulls(starts)]) ** 2, axis=1)
     if np.isnan(chi2).all():
         _require_valid(exact, starts[0])
-    return misfit, descend(misfit, starts[np.nanargmin(chi2)], widths)
+    start = starts[np.nanargmin(chi2)]
+    if sampler:
+        return misfit, descend(misfit, start, widths, _GAIN_NEAR_THE_PEAK)
+    return misfit, descend(misfit, start, widths)
