@@ -181,3 +181,5 @@ class TrainingSet:
                 ahead = worker.submit(batch)
                 yield ready
             yield ahead.result()
+        if stage == stages - 1:
+            self._loaded = None  # The draws would add to the memory of scoring the network.
