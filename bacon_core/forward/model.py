@@ -24,7 +24,7 @@ from bacon_core.theory.spectra import LinearSpectrum
 
 # A search starts at least this share of a prior away from its limits.
 _NEAREST_START = 0.02
-_FEEDBACK_WAVENUMBERS = 32
+_FEEDBACK_WAVENUMBERS = 24
 _FEEDBACK_REDSHIFTS = 6
 
 
