@@ -141,7 +141,7 @@ class NonlinearSpectra:
 
     @cached_property
     def _twin_reaction(self) -> Array:
-        return self.twin.solved_reaction(self.k)
+        return self.twin.distinct.solved_reaction(self.k)
 
     def reaction(self) -> Array:
         """The halo-model reaction R."""
@@ -150,22 +150,22 @@ class NonlinearSpectra:
 
     def twin_power(self, prescription: Prescription) -> Array:
         """The twin's P = P_massless R S pseudo/pseudo(massless), in (Mpc/h)^3."""
-        massless = self.twin.massless_lcdm
+        twin = self.twin.distinct
+        massless = twin.massless_lcdm
         baseline = self._nonlinear(self.methods.baseline_formula(prescription), massless)
-        neutrinos = self._pseudo_ratio(prescription, self.twin.linear.total, massless)
+        neutrinos = self._pseudo_ratio(prescription, twin.linear.total, massless)
         return baseline * neutrinos * self._twin_reaction * self._twin_feedback
 
     def _large_scale_correction(self) -> Array:
         """The factor that makes the boost agree with one loop on large scales."""
         own = self.own.linear.total
-        lcdm = self.twin.linear.total
+        twin = self.twin.distinct
         hmcode = Formula(self.methods.hmcode.nonlinear, self.methods.hmcode.batched)
-        pseudo_ratio = hmcode(own, MATCHING_K) / hmcode(lcdm, MATCHING_K)
+        pseudo_ratio = hmcode(own, MATCHING_K) / hmcode(twin.linear.total, MATCHING_K)
         reaction = self._solver.solved_reaction(MATCHING_K)
-        unmatched = pseudo_ratio * reaction / self.twin.solved_reaction(MATCHING_K)
-        return large_scale_correction(
-            (self._solver.dynamics, own), (self.twin.dynamics, lcdm), unmatched, self.k
-        )
+        unmatched = pseudo_ratio * reaction / twin.solved_reaction(MATCHING_K)
+        lcdm = (self.twin.dynamics, self.twin.linear.total)
+        return large_scale_correction((self._solver.dynamics, own), lcdm, unmatched, self.k)
 
     def _planck_mass_correction(self) -> Array | float:
         """What a running Planck mass does to concentrations, which ReACT's reaction leaves out."""
@@ -197,7 +197,7 @@ class NonlinearSpectra:
         model_class = self.own.model_class
         boost = self._given_factors
         if model_class.has_dynamics:
-            own, lcdm = self.own.linear.total, self.twin.linear.total
+            own, lcdm = self.own.linear.total, self.twin.distinct.linear.total
             boost = boost * self._pseudo_ratio(prescription, own, lcdm)
             boost *= self.reaction() / self._twin_reaction
             if self.methods.matched:

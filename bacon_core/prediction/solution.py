@@ -196,6 +196,18 @@ class Solution:
         reactions = [self._of_point(point)._from_react() for point in range(len(self.parameters))]
         return lambda k: np.array([reaction(k) for reaction in reactions])
 
+    @cached_property
+    def distinct(self) -> "Solution":
+        """The first point alone if all the points are the same, and else the whole batch.
+
+        A scan of a class's own parameters thus solves its LCDM twin only once. NumPy broadcasts the
+        results of one point against those of a batch, but compiled code does not.
+        """
+        columns = attrs.astuple(self.cosmologies, recurse=False)
+        is_shared = len(self.parameters) > 1 and not np.ptp(columns, axis=1).any()
+        is_shared = is_shared and all(own == self.parameters[0] for own in self.parameters)
+        return self._of_point(0) if is_shared else self
+
     def _of_point(self, point: int) -> "Solution":
         row = slice(point, point + 1)
         alone = Cosmologies.of(self.cosmologies.each[row])

@@ -40,6 +40,20 @@ def test_a_draw_is_the_same_alone_and_in_a_batch(name):
             np.testing.assert_allclose(own, other, rtol=1e-7)
 
 
+@pytest.mark.parametrize("name", UNBATCHED["classes"])
+def test_points_that_share_a_cosmology_have_their_own_spectra(name):
+    model_class = registry.model_classes.get(name)
+    pipeline = Pipeline.create(bacon.Settings(), None, [model_class])
+    drawn = [one.values for one in draws(pipeline, model_class, 3, range(3))]
+    cosmology = {key: drawn[0][key] for key in attrs.fields_dict(bacon.Cosmology)}
+    batch = pipeline.predict_many(model_class, [values | cosmology for values in drawn])
+    k, z = np.array([0.05, 0.3, 2]), np.array([0.0, 1.0])
+    together = batch.factors(k, z).power
+    assert not batch.errors
+    for row, prediction in batch.points.items():
+        np.testing.assert_allclose(together[row], prediction.factors(k, z).power, rtol=1e-7)
+
+
 def test_a_refused_point_leaves_its_neighbours_alone():
     def boost(cosmology, values, k, z):
         if values["x"] < 0:
