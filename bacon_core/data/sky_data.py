@@ -68,7 +68,7 @@ class SkyData:
 
     @property
     def checksum(self) -> str:
-        """Of every value and covariance."""
+        """The checksum of every value and covariance."""
         values = {name: data.values for name, data in self.sets.items()}
         covariances = {f"{name} covariance": data.covariance for name, data in self.sets.items()}
         return storage.checksum(values | covariances)
@@ -96,7 +96,7 @@ class SkyData:
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
-        """Of the nuisance parameters that are sampled."""
+        """The priors of the nuisance parameters that are sampled."""
         return {
             self.full_name(name, parameter): prior
             for name, data in self.sets.items()

@@ -11,6 +11,9 @@ from bacon_core.data.sky_data import SkyData
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.observables import DataVector
 
+# Two data sets measure the same if their vectors for LCDM differ by less than this chi2.
+_SAME_CHI2 = 0.1
+
 
 def _checksum(data: DataVector) -> str:
     """A checksum of a set's covariance, and of its values if the set is a prior.
@@ -23,18 +26,36 @@ def _checksum(data: DataVector) -> str:
     return storage.checksum({name: values.astype(np.float32) for name, values in arrays.items()})
 
 
+def _lcdm_vectors(data: SkyData) -> dict[str, list[float]]:
+    """The vector of each set for Planck's LCDM, in units of the set's noise.
+
+    These tell what a set measures, such as at which redshifts, whatever its kind of observable.
+    """
+    from bacon_core.prediction.spectrum import planck_lcdm  # It loads the solvers.
+
+    prediction = planck_lcdm()
+    vectors = {}
+    for name, one in data.sets.items():
+        theory = one.observable(prediction, data.nuisance_of(name, {}))
+        pulls = np.linalg.solve(np.linalg.cholesky(one.covariance), theory)
+        vectors[name] = pulls.round(3).tolist()
+    return vectors
+
+
 @attrs.frozen(kw_only=True)
 class SkyLayout:
     """What a `Survey` is for data on the sky.
 
     Attributes:
         sources: What opens each set again: a name, a path, or None for one made in Python.
-        checksums: For each set, that of its noise, and of its values too if it is a prior.
+        checksums: For each set, the checksum of its noise, and of its values too if it is a prior.
+        lcdm_vectors: For each set, its vector for Planck's LCDM, in units of its noise.
         rows: For each set that a network is shown, the values that remain after any scale cuts.
     """
 
     sources: dict[str, str | None]
     checksums: dict[str, str]
+    lcdm_vectors: dict[str, list[float]]
     rows: dict[str, list[int]]
 
     @classmethod
@@ -46,7 +67,8 @@ class SkyLayout:
             if not one.is_prior
         }
         checksums = {name: _checksum(one) for name, one in whole.sets.items()}
-        return cls(sources=dict(sources), checksums=checksums, rows=rows)
+        vectors = _lcdm_vectors(whole)
+        return cls(sources=dict(sources), checksums=checksums, lcdm_vectors=vectors, rows=rows)
 
     @property
     def name(self) -> str:
@@ -57,10 +79,16 @@ class SkyLayout:
 
     def has_the_data_of(self, other: "SkyLayout") -> bool:
         """Whether vectors for an `other` layout mean the same, wherever its files lie."""
-        return (self.checksums, list(self.rows.items())) == (
-            other.checksums,
-            list(other.rows.items()),
-        )
+        has_same_rows = list(self.rows.items()) == list(other.rows.items())
+        has_same_noise = has_same_rows and self.checksums == other.checksums
+        return has_same_noise and self._first_other_set(other.lcdm_vectors) is None
+
+    def _first_other_set(self, lcdm_vectors: Mapping[str, list[float]]) -> str | None:
+        """The first set whose `lcdm_vectors` show that it measures something else, if any does."""
+        for name, own in self.lcdm_vectors.items():
+            if np.sum(np.subtract(own, lcdm_vectors[name]) ** 2) > _SAME_CHI2:
+                return name
+        return None
 
     def mismatch(self, data: SkyData) -> str | None:
         """A message that says how some `data` differ from this layout, or None if they match."""
@@ -70,6 +98,8 @@ class SkyLayout:
             if _checksum(one) != self.checksums[name]:
                 what = "values or errors" if one.is_prior else "errors"
                 return f"The {what} of {name} are not those of the model's network"
+        if other := self._first_other_set(_lcdm_vectors(data)):
+            return f"The set {other} measures something else than when the network was trained"
         return None
 
     def whitened(self, data: SkyData, values: Mapping[str, Array]) -> Array:

@@ -46,6 +46,22 @@ def test_the_network_agrees_with_the_evidence_and_then_learns_a_new_class(tmp_pa
     assert list(verdict.probabilities.values()) == pytest.approx(wanted, abs=0.08)
 
 
+def test_the_network_does_not_answer_for_the_same_errors_at_other_redshifts(tmp_path):
+    def described(redshifts):
+        path = tmp_path / "growth.toml"
+        lines = ['observable = "growth"', f"redshifts = {redshifts}", "values = [0.47, 0.46]"]
+        path.write_text("\n".join([*lines, "errors = [0.02, 0.02]"]))
+        return path
+
+    options = {"config": CONFIG, "size": 60, "steps": 30, "out": tmp_path / "run"}
+    model = bacon.run("lcdm,dgp", data=described([0.3, 0.6]), **options).model
+    assert bacon.classify(data=described([0.3, 0.6]), model=model)[0].method == "network"
+    (verdict,) = bacon.classify(data=described([0.3, 1.5]), model=model)
+    assert verdict.method == "evidence" and "measures something else" in verdict.notes[-1]
+    with pytest.raises(bacon.BaconError, match="cannot be extended"):
+        bacon.extend(model, "wcdm", out=tmp_path / "more")
+
+
 def test_a_set_that_is_a_prior_weighs_the_classes(tmp_path):
     """The network is shown data that say nothing, so the answer is the CMB's own Bayes factor."""
     (vague,) = measured(0).values()
