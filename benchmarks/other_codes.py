@@ -1,7 +1,7 @@
 """Scores both methods on other people's codes, for docs/trust.md and the README.
 
-The part `network` takes a minute. The part `evidence` fits 452 spectra, in about half an hour on two
-cores; an interrupted run resumes.
+The part `network` takes a minute. The part `evidence` fits 452 spectra, in about half an hour on
+two cores; an interrupted run resumes.
 """
 
 from pathlib import Path
