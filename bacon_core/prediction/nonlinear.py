@@ -140,8 +140,12 @@ class NonlinearSpectra:
         return self._twin_feedback
 
     @cached_property
+    def _distinct_twin(self) -> Solution:
+        return self.twin.distinct()
+
+    @cached_property
     def _twin_reaction(self) -> Array:
-        return self.twin.distinct.solved_reaction(self.k)
+        return self._distinct_twin.solved_reaction(self.k)
 
     def reaction(self) -> Array:
         """The halo-model reaction R."""
@@ -150,7 +154,7 @@ class NonlinearSpectra:
 
     def twin_power(self, prescription: Prescription) -> Array:
         """The twin's P = P_massless R S pseudo/pseudo(massless), in (Mpc/h)^3."""
-        twin = self.twin.distinct
+        twin = self._distinct_twin
         massless = twin.massless_lcdm
         baseline = self._nonlinear(self.methods.baseline_formula(prescription), massless)
         neutrinos = self._pseudo_ratio(prescription, twin.linear.total, massless)
@@ -159,7 +163,7 @@ class NonlinearSpectra:
     def _large_scale_correction(self) -> Array:
         """The factor that makes the boost agree with one loop on large scales."""
         own = self.own.linear.total
-        twin = self.twin.distinct
+        twin = self._distinct_twin
         hmcode = Formula(self.methods.hmcode.nonlinear, self.methods.hmcode.batched)
         pseudo_ratio = hmcode(own, MATCHING_K) / hmcode(twin.linear.total, MATCHING_K)
         reaction = self._solver.solved_reaction(MATCHING_K)
@@ -197,7 +201,7 @@ class NonlinearSpectra:
         model_class = self.own.model_class
         boost = self._given_factors
         if model_class.has_dynamics:
-            own, lcdm = self.own.linear.total, self.twin.distinct.linear.total
+            own, lcdm = self.own.linear.total, self._distinct_twin.linear.total
             boost = boost * self._pseudo_ratio(prescription, own, lcdm)
             boost *= self.reaction() / self._twin_reaction
             if self.methods.matched:

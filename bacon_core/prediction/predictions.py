@@ -73,7 +73,9 @@ class Predictions:
         """Record that one `row` raised an `error`, or raise it if it is more than that row's."""
         if isinstance(error, POINT_ERRORS):
             self.points.pop(row, None)
-            self.errors[row] = error.with_traceback(None)  # It would keep a whole batch in memory.
+            # A traceback, its own or its cause's, would keep a whole batch in memory.
+            error.__cause__ = error.__context__ = None
+            self.errors[row] = error.with_traceback(None)
         elif isinstance(error, UnservedError):
             raise error
         else:

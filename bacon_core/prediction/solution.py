@@ -196,7 +196,6 @@ class Solution:
         reactions = [self._of_point(point)._from_react() for point in range(len(self.parameters))]
         return lambda k: np.array([reaction(k) for reaction in reactions])
 
-    @cached_property
     def distinct(self) -> "Solution":
         """The first point alone if all the points are the same, and else the whole batch.
 

@@ -155,11 +155,11 @@ class Cosmologies(Cosmology):
 
     @cached_property
     def _massless(self) -> "Cosmologies":
-        return attrs.evolve(self, m_nu=0 * self.m_nu) if np.any(self.m_nu) else self
+        return attrs.evolve(self, m_nu=0 * self.m_nu)
 
     def massless(self) -> "Cosmologies":
         """The same universes with cold matter in place of the massive neutrino."""
-        return self._massless
+        return self._massless if np.any(self.m_nu) else self
 
 
 def parameters_of(cosmology: Cosmology) -> dict[str, float]:

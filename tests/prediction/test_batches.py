@@ -1,6 +1,9 @@
 """A point's spectrum must not depend on the batch that it is in."""
 
+import gc
 import json
+import math
+import tracemalloc
 
 import attrs
 import numpy as np
@@ -52,6 +55,34 @@ def test_points_that_share_a_cosmology_have_their_own_spectra(name):
     assert not batch.errors
     for row, prediction in batch.points.items():
         np.testing.assert_allclose(together[row], prediction.factors(k, z).power, rtol=1e-7)
+
+
+def refusing_theory(cosmology, x):
+    try:
+        math.sqrt(x - 0.2)
+    except ValueError as error:
+        raise bacon.UnphysicalError("x is too small.") from error
+    return bacon.Theory(cosmology)
+
+
+@pytest.mark.parametrize("name", ["lcdm", "fr", "wcdm", toy(boost=None, theory=refusing_theory)])
+def test_a_batch_is_freed_without_the_garbage_collector(name):
+    """Our commands collect seldom, so a cycle that held arrays would fill gigabytes in a fit."""
+    model_class = registry.model_classes.get(name)
+    pipeline = Pipeline.create(bacon.Settings(), None, [model_class])
+    draws(pipeline, model_class, 3, range(40))
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for seed in range(3):
+            draws(pipeline, model_class, seed, range(40))
+        before, _ = tracemalloc.get_traced_memory()
+        gc.collect()
+        after, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert before - after < 500_000
 
 
 def test_a_refused_point_leaves_its_neighbours_alone():
