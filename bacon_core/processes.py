@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 from loky import ProcessPoolExecutor
+from tqdm import tqdm
 
 from bacon_core.memory import tune_memory
 
@@ -33,6 +34,8 @@ def _serve(parent_id: int) -> None:
         os._exit(1)
 
     tune_memory()
+    # tqdm's own lock is a semaphore, which Python reports as leaked once its worker is killed.
+    tqdm.set_lock(threading.RLock())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -3,6 +3,7 @@
 import attrs
 import numpy as np
 import pytest
+from helpers import command
 from toy_evidences import FIXED, LINE, TOYS, Toy
 
 import bacon_core as bacon
@@ -83,3 +84,10 @@ def test_a_derived_parameter_that_cannot_be_interpolated_is_computed_at_every_sa
     result = bacon.fit(data="desi-dr2", classes=[rippled], config=FIXED).classes["toy"]
     for x, sigma8 in list(zip(result.samples["x"], result.samples["sigma8"], strict=True))[::500]:
         assert sigma8 == pytest.approx(bacon.predict(rippled, x=x, config=FIXED).sigma8, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_workers_leave_no_warning_behind(tmp_path, monkeypatch):
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    result = command("fit --data desi-dr2 --classes lcdm,wcdm --jobs 2", cwd=tmp_path)
+    assert "UserWarning" not in result.stderr
