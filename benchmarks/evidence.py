@@ -82,7 +82,7 @@ def coverage(work: Path, count: int, jobs: int) -> None:
 @click.command(help=__doc__)
 @common.work_option
 @common.jobs_option
-@click.option("--mocks", default=120, help="For each size of the theory error.")
+@click.option("--mocks", default=60, help="For each size of the theory error.")
 def main(work: Path, jobs: int, mocks: int) -> None:
     coverage(work, mocks, jobs)
 
