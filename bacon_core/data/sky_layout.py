@@ -26,6 +26,11 @@ def _checksum(data: DataVector) -> str:
     return storage.checksum({name: values.astype(np.float32) for name, values in arrays.items()})
 
 
+def _in_units_of_noise(values: Array, covariance: Array) -> Array:
+    """The `values[..., value]`, whitened by the Cholesky factor of their `covariance`."""
+    return np.linalg.solve(np.linalg.cholesky(covariance), values.T).T
+
+
 def _lcdm_vectors(data: SkyData) -> dict[str, list[float]]:
     """The vector of each set for Planck's LCDM, in units of the set's noise.
 
@@ -36,9 +41,8 @@ def _lcdm_vectors(data: SkyData) -> dict[str, list[float]]:
     prediction = planck_lcdm()
     vectors = {}
     for name, one in data.sets.items():
-        theory = one.observable(prediction, data.nuisance_of(name, {}))
-        pulls = np.linalg.solve(np.linalg.cholesky(one.covariance), theory)
-        vectors[name] = pulls.round(3).tolist()
+        theory = np.asarray(one.observable(prediction, data.nuisance_of(name, {})))
+        vectors[name] = _in_units_of_noise(theory, one.covariance).round(3).tolist()
     return vectors
 
 
@@ -111,6 +115,6 @@ class SkyLayout:
         """
         parts = []
         for name, rows in self.rows.items():
-            factor = np.linalg.cholesky(data.sets[name].covariance[np.ix_(rows, rows)])
-            parts.append(np.linalg.solve(factor, values[name].T).T)
+            covariance = data.sets[name].covariance[np.ix_(rows, rows)]
+            parts.append(_in_units_of_noise(values[name], covariance))
         return np.concatenate(parts, axis=-1)
