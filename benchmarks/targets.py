@@ -25,7 +25,7 @@ def noisy_spectrum(path: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--repeats", default=5, help="Of each fit. The median counts.")
+@click.option("--repeats", default=5, help="Runs of each fit. The median is reported.")
 def main(repeats: int) -> None:
     theories, classes = ",".join(THEORIES), ",".join(CLASSES)
     fits = {

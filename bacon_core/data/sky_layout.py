@@ -11,7 +11,7 @@ from bacon_core.data.sky_data import SkyData
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.observables import DataVector
 
-# Two data sets measure the same if their vectors for LCDM differ by less than this chi2.
+# Two data sets measure the same quantities if their LCDM predictions differ by less than this chi2.
 _SAME_CHI2 = 0.1
 
 
@@ -34,7 +34,8 @@ def _in_units_of_noise(values: Array, covariance: Array) -> Array:
 def _lcdm_vectors(data: SkyData) -> dict[str, list[float]]:
     """The vector of each set for Planck's LCDM, in units of the set's noise.
 
-    These tell what a set measures, such as at which redshifts, whatever its kind of observable.
+    A change in what a set measures, such as its redshifts, changes this vector. That holds for
+    every kind of observable.
     """
     from bacon_core.prediction.spectrum import planck_lcdm  # It loads the solvers.
 
@@ -103,7 +104,9 @@ class SkyLayout:
                 what = "values or errors" if one.is_prior else "errors"
                 return f"The {what} of {name} are not those of the model's network"
         if other := self._first_other_set(_lcdm_vectors(data)):
-            return f"The set {other} measures something else than when the network was trained"
+            return (
+                f"The data set {other} has changed since training, and now measures something else"
+            )
         return None
 
     def whitened(self, data: SkyData, values: Mapping[str, Array]) -> Array:

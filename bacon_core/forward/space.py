@@ -38,8 +38,8 @@ class _Axis:
         prior: The parameter's prior.
         straightening: The function of the parameter that the coordinate is linear in. It is None
             for a prior with steps, whose coordinate is a Gaussian's quantile.
-        centre: The mean of that function.
-        width: The standard deviation of the prior.
+        centre: The mean of that function under the prior.
+        width: The standard deviation of that function under the prior.
         nodes: The coordinate at each of the `_FRACTIONS` of the prior.
     """
 
@@ -75,8 +75,8 @@ class _Axis:
     def pulls(self, y: Array) -> Array | None:
         """Numbers whose squares are the prior's chi2 at `y`; None if the prior only sets limits.
 
-        A prior on a logarithm only sets limits. Its peak is not that of the parameter's own
-        density, and would hold the strength of a force away from LCDM's zero.
+        A prior on the logarithm of a parameter only sets limits. Otherwise it would keep the best
+        fit of a parameter such as fR0 away from its LCDM value of zero.
         """
         prior = self.prior
         if not isinstance(prior, Normal | StudentT):

@@ -25,7 +25,13 @@ def status_at_construction(model: ForwardModel, points: Array) -> Array:
 
 
 def any_refused_late(model: ForwardModel, points: Array, status: Array) -> bool:
-    """Whether the `status` of solved `points` calls one unphysical whose `Theory` could be made."""
+    """Whether any of the `points` was found unphysical only while it was being solved.
+
+    Args:
+        model: The class and the data.
+        points: Points of its parameter space, which have been solved.
+        status: The `Status` of each point after solving.
+    """
     refused = points[status == Status.UNPHYSICAL]
     if not len(refused):
         return False

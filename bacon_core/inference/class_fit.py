@@ -25,8 +25,8 @@ class ClassFit:
         probability: For equal prior odds among the fitted classes.
         ln_B: The logarithm of the Bayes factor against LCDM; None if LCDM was not fitted.
         delta_chi2: The chi2 less LCDM's, so a better fit is negative; None if LCDM was not fitted.
-        best_fit: The peak of likelihood times prior, on the most probable baseline. A prior on a
-            logarithm only limits it.
+        best_fit: The peak of likelihood times prior, on the most probable baseline. A prior on
+            the logarithm of a parameter only limits that parameter's range.
         intervals: The "68" and "95" credible intervals of each free parameter, sigma8, S8 and
             Omega_m. The intervals of the feedback's parameters assume that there is feedback.
         means: The "mean" and the "std" of the posterior of each of those parameters.

@@ -15,17 +15,19 @@ class Effort:
 
     Attributes:
         first_rounds: How many rounds the first emulator of a block learns from.
-        last_miss: Tempering ends once four in five of a round's calls miss ln L by less than this.
+        last_miss: Tempering ends once the emulated ln L is within this of the exact one, at 80% of
+            the points in a round.
         refinements: How often the emulators may be checked and taught before the integration.
         aim: The rms error of ln L that those refinements try to reach.
-        width_change: The share of a width by which exact calls in the tails may still change it.
+        width_change: The largest fractional change in a posterior's standard deviation that the
+            exact calls in the tails may cause, if a check is to pass.
         samples: The effective samples that are wanted.
-        width_error: The sampling error that any width may have, as a share of that width.
+        width_error: The largest fractional sampling error of a posterior's standard deviation.
         exact_samples: The effective samples that are wanted if exact calls must weight them.
         proposal_beta: The last proposal follows this power of the likelihood. Below 1, it reaches
             further along curved tails.
-        growing: The proposal grows after each of this many first batches.
-        uncounted: This many first batches do not count as samples.
+        growing: The number of initial batches after which the proposal gains one more density.
+        uncounted: The number of initial batches that are discarded as burn-in.
         attempts: How often the proposal may be grown, if it gives far too few samples.
     """
 

@@ -95,7 +95,7 @@ class EmulatedLikelihood:
             self._learn_wall(known.points, beta)
 
     def least_known(self, candidates: Array, count: int) -> Array:
-        """The rows of the `count` of the `candidates[point, :]` that would teach most.
+        """The rows of `count` of the `candidates[point, :]`, where the emulator is least certain.
 
         The last block is the hardest to emulate, so its emulator chooses them.
         """

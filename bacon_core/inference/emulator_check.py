@@ -1,8 +1,8 @@
 """Checks the emulators against fresh exact calls, at samples of the emulated posterior.
 
 An emulator goes wrong in the tails, which random samples seldom reach, and which decide the widths
-of a posterior. So the check is stratified. It computes every one of the samples that the emulator
-knows least, and a few random samples that stand for all the others.
+of a posterior. So the check is stratified. It computes the exact likelihood at the samples where
+the emulator is least certain, and at a few random samples that represent all the others.
 """
 
 import attrs
@@ -15,11 +15,12 @@ from bacon_core.theory.arrays import Array
 CALLS_PER_STRATUM = 32
 
 _CANDIDATES = 500  # The number of samples among which the least known are chosen.
-# A sample that is overrated by this much in ln L, beyond the tolerance, has no weight left to lose.
+# If the emulated ln L is too high by this much beyond the tolerance, a sample's true weight is
+# already negligible. So a larger error counts only as this much.
 _HOPELESS_MISS = 2.0
-# Beyond the first share of invalid samples, exact calls must weight them all. Beyond the second,
-# the valid ones say nothing about the emulators.
+# If more than this fraction of the posterior has no prediction, the samples need exact weights.
 _MOST_INVALID_SHARE = 0.01
+# If more than this fraction has none, too few samples remain to check the emulators.
 _UNUSABLE_SHARE = 0.75
 
 
@@ -30,7 +31,8 @@ class EmulatorCheck:
     Attributes:
         error: The rms error of the emulated ln L, over the posterior.
         ln_correction: What must be added to the emulated ln Z.
-        width_change: The largest share by which the calls in the tails change a coordinate's width.
+        width_change: The largest fractional change in a parameter's standard deviation, once the
+            samples in the tails have their exact weights.
         invalid_share: The share of the emulated posterior that has no prediction.
     """
 
@@ -51,8 +53,8 @@ class EmulatorCheck:
         """Make the exact calls. The `emulated` likelihood remembers them, and can learn from them.
 
         Args:
-            emulated: The likelihood to check.
-            samples: Its posterior.
+            emulated: The emulated likelihood that is to be checked.
+            samples: Samples of the emulated posterior.
             tail_calls: How many of the least known samples to compute.
             tolerance: The rms error of ln L that would be acceptable.
             rng: The source of random numbers.

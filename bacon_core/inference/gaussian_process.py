@@ -129,7 +129,7 @@ class GaussianProcess:
         return values
 
     def least_known(self, candidates: Array, count: int) -> Array:
-        """The rows of at most `count` of the `candidates[point, coordinate]` that would teach most.
+        """The rows of up to `count` `candidates[point, :]`, where the process is least certain.
 
         Each is the candidate of greatest variance, given the known points and those chosen before
         it. That is the order in which a pivoted Cholesky factorisation takes them.

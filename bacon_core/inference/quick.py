@@ -180,7 +180,7 @@ class QuickSampler:
         return EmulatorCheck.of(self.emulated, samples, calls, self._tolerance, self.rng)
 
     def _passes(self, check: EmulatorCheck, tolerance: float) -> bool:
-        """Whether a `check` found an rms error below this `tolerance`, and the tails right."""
+        """Whether a `check` found an rms error below this `tolerance`, and accurate tails."""
         # The tails of a class that is far from fitting may be as rough as the rest of it.
         allowed = self._effort.width_change * self._tolerance / self._effort.aim
         return check.error < tolerance and check.width_change < allowed
@@ -290,7 +290,7 @@ class QuickSampler:
         return samples
 
     def _are_enough(self, samples: Samples, share: float = 1.0) -> bool:
-        """Whether some `samples` are worth this `share` of those that are wanted."""
+        """Whether the `samples` reach this `share` of the wanted effective sample size."""
         effort = self._effort
         are_many = effective_size(samples.weights) > share * effort.samples
         return are_many and samples.width_error < effort.width_error / share**0.5

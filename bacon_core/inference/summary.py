@@ -27,10 +27,9 @@ DERIVED = ("sigma8", "S8", "Omega_m")
 
 _KEPT_SAMPLES = 6000
 _EXACTLY_DERIVED = 100  # The derived parameters are interpolated between this many samples.
-# The interpolation is checked at the least known few of many more samples. Its errors there may add
-# this share of a parameter's width to the rms error of all those samples.
+# The interpolation is checked at the 20 least certain of 300 random samples.
 _DERIVED_CHECKS = (20, 300)
-_DERIVED_TOLERANCE = 0.04
+_DERIVED_TOLERANCE = 0.04  # Its rms error may be this fraction of a parameter's standard deviation.
 _POSTERIOR_CHECKS = 64
 
 

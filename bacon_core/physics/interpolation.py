@@ -110,7 +110,7 @@ def value_where(falling: Array, values: Array, levels: Array | float) -> Array:
 
     Args:
         falling: The decreasing function, as [..., node].
-        values: The values to act on, as [..., node].
+        values: The argument of that function, as [..., node].
         levels: The levels to look for, as [..., level] or as one number.
     """
     shape = np.broadcast_shapes((*falling.shape[:-1], 1), np.shape(levels))

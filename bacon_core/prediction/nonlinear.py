@@ -168,6 +168,7 @@ class NonlinearSpectra:
         pseudo_ratio = hmcode(own, MATCHING_K) / hmcode(twin.linear.total, MATCHING_K)
         reaction = self._solver.solved_reaction(MATCHING_K)
         unmatched = pseudo_ratio * reaction / twin.solved_reaction(MATCHING_K)
+        # The correction has compiled code, which needs a twin for every point.
         lcdm = (self.twin.dynamics, self.twin.linear.total)
         return large_scale_correction((self._solver.dynamics, own), lcdm, unmatched, self.k)
 
