@@ -22,6 +22,9 @@ from bacon_plugin_fnl.universe import Universe
 K_MAX = 0.05
 """The default limit of a fit, in h/Mpc."""
 
+# Two fields are the same if their correlation coefficient is this close to 1.
+_LEAST_NOISE = 1e-10
+
 File = str | PathLike[str]
 
 
@@ -108,6 +111,22 @@ class Fit:
                 )
 
 
+def _require_two_fields(grids: tuple[Array, Array], modes: Array, second: str) -> None:
+    """Refuse a tracer and a `second` field that would give f_NL an error of zero."""
+    for name, grid in zip(("tracer", second), grids, strict=True):
+        if grid.min() == grid.max():
+            raise bacon.BaconError(
+                f"The {name} is uniform: every cell holds {grid.flat[0]:g}. It has no fluctuations "
+                "to fit, so check that this is the right file."
+            )
+    overlap = abs(np.vdot(*modes))
+    if overlap >= (1 - _LEAST_NOISE) * np.prod(np.linalg.norm(modes, axis=1)):
+        raise bacon.BaconError(
+            f"The tracer is an exact multiple of the {second} on these scales, so the fit would "
+            "have no noise. Check that these are two different fields."
+        )
+
+
 def fit(
     *,
     model: Model | File | None = None,
@@ -164,6 +183,7 @@ def fit(
     grids = on_the_coarser(fields[0], fields[1] if matter is None else data.matter)
     band = Band.of(data.side, len(grids[0]), k_max)
     modes = np.array([band.modes(grid) for grid in grids])
+    _require_two_fields(grids, modes, "matter tracer" if matter is None else "matter")
     posterior: OneFieldFit | TwoFieldFit
     if matter is not None:
         posterior = fit_one_field(modes[0], modes[1], band.k, data.universe, responses[0], k2_term)

@@ -141,3 +141,17 @@ def test_a_bad_fit_names_its_fault(matter, options, words, tmp_path):
     given |= {"--box": 1000, "--redshift": 0, "--b-ng": 1, **options}
     line = [f"{name}={value}" for name, value in given.items() if value is not None]
     assert words in invoke("fnl", "fit", *line, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("tracer", "words"),
+    [(np.full((14, 14, 14), 0.3), "tracer is uniform"), (None, "exact multiple")],
+)
+@pytest.mark.parametrize("second", [["--matter"], ["--matter-b-ng", 0, "--matter-tracer"]])
+def test_a_tracer_without_noise_is_refused(tracer, words, second, tmp_path):
+    matter = COUNTS[:14, :14, :14]
+    np.save(tmp_path / "matter.npy", matter)
+    np.save(tmp_path / "tracer.npy", 3 * matter + 2 if tracer is None else tracer)
+    line = ["--tracer", tmp_path / "tracer.npy", *second, tmp_path / "matter.npy", "--b-ng", 1]
+    line += ["--box", 1000, "--redshift", 0, "--k-max", 0.04]
+    assert words in invoke("fnl", "fit", *line, status=1).stderr
