@@ -10,7 +10,8 @@ from scipy.interpolate import CubicSpline
 from bacon_core.adapters.extension import extended_power, wavenumbers
 from bacon_core.extras import import_extra
 from bacon_core.prediction.prediction import Prediction
-from bacon_core.theory.arrays import Array
+from bacon_core.storage import checksum
+from bacon_core.theory.gravity import Theory
 
 log = logging.getLogger("bacon")
 
@@ -18,74 +19,92 @@ _BACKGROUND_A = np.append(np.geomspace(1e-4, 0.1, 100, endpoint=False), np.linsp
 _POWER_A = np.linspace(0.1, 1, 46)
 _K_MAX = 100.0  # 1/Mpc
 _MATTER = "delta_matter:delta_matter"
+# w0 and wa are read off at these times, and must then give H^2 at all times to this precision.
+_MATCHED_A = np.array([0.7, 0.9])
+_EXPANSION_TOLERANCE = 1e-6
+
+
+@np.errstate(all="ignore")
+def _equation_of_state(theory: Theory) -> dict[str, float] | None:
+    """The w0 and wa that give a `theory`'s expansion history, or None if no such pair does.
+
+    For w = w0 + wa (1 - a), ln(rho/rho_0) = -3 (1 + w0 + wa) ln a + 3 wa (a - 1) (Linder 2003).
+    """
+    matter = theory.cosmology.Omega_m
+    a = _MATCHED_A
+    density = (theory.hubble(a) ** 2 - matter / a**3) / (1 - matter) if matter < 1 else np.ones(2)
+    terms = np.column_stack([-3 * np.log(a), 3 * (a - 1 - np.log(a))])
+    w0, wa = (np.linalg.solve(terms, np.log(density)) - [1, 0]).round(9).tolist()
+    a = _BACKGROUND_A
+    dark_energy = (1 - matter) * a ** (-3 * (1 + w0 + wa)) * np.exp(3 * wa * (a - 1))
+    error = np.abs((matter / a**3 + dark_energy) / theory.hubble(a) ** 2 - 1).max()
+    return {"w0": w0, "wa": wa} if error < _EXPANSION_TOLERANCE else None
 
 
 @cache
-def _calculator() -> Any:
-    """pyccl's calculator, taught to take any Sigma(k, a).
-
-    pyccl's lensing tracers apply a Sigma if a cosmology's sigma_0 is not 0, but offer no way to
-    supply one. So we wrap the function that they ask. It answers as before for other cosmologies.
-    """
-    ccl = import_extra("pyccl", "ccl")
-
-    class Calculator(ccl.CosmologyCalculator):  # type: ignore[name-defined]
-        prediction: Prediction | None = None
-
-        def __getitem__(self, key: str) -> Any:
-            return 1.0 if key == "sigma_0" and self.prediction else super().__getitem__(key)
-
-    their_sigma = ccl.tracers._Sig_MG
-
-    def sigma_less_one(cosmology: Any, a: Array, k: Array) -> Array:
-        if not (isinstance(cosmology, Calculator) and cosmology.prediction):
-            return their_sigma(cosmology, a, k)
-        sigma = cosmology.prediction.lensing(k[:, None] / cosmology["h"], 1 / a - 1)
-        return np.broadcast_to(sigma - 1, (len(k), len(a))).ravel()
-
-    ccl.tracers._Sig_MG = sigma_less_one
-    return Calculator
+def _warn_of_densities(name: str) -> None:
+    """Say once, for the class of this `name`, which of pyccl's densities are wrong."""
+    log.warning(
+        "No w0 and wa describe the expansion of %s, so the functions pyccl.rho_x and "
+        "pyccl.omega_x give LCDM's densities. Call the methods cosmology.rho_x and "
+        "cosmology.omega_x, which give the theory's, as pyccl's halo model does.",
+        name,
+    )
 
 
 def to_ccl(prediction: Prediction) -> Any:
-    """A `pyccl.Cosmology` with a `prediction`'s distances, growth, spectra and lensing.
+    """Convert a prediction into a cosmology of pyccl, with which its tracers work as usual.
 
-    pyccl's own tracers then work as usual. Its Omega_c includes the neutrino.
+    Args:
+        prediction: One class at one point, from `bacon_core.predict`.
+
+    Returns:
+        A `pyccl.Cosmology` with the theory's distances, densities, growth, spectra and lensing.
+        Its Omega_c includes the neutrino.
     """
-    cosmology = prediction.cosmology
+    import_extra("pyccl", "ccl")
+    from bacon_core.adapters.ccl_cosmology import TheoryCosmology
+
+    cosmology, model_class = prediction.cosmology, prediction.model_class
     h = cosmology.h
     a = _BACKGROUND_A
     z = 1 / a - 1
     growth = prediction.growth(z)
     k = wavenumbers(_K_MAX)
-    power_z = 1 / _POWER_A - 1
     linear, nonlinear = (
-        {"a": _POWER_A, "k": k, _MATTER: extended_power(prediction, k, power_z, is_nonlinear)}
-        for is_nonlinear in (False, True)
+        {"a": _POWER_A, "k": k, _MATTER: extended_power(prediction, k, 1 / _POWER_A - 1, wanted)}
+        for wanted in (False, True)
     )
-    result = _calculator()(
+    tables = {
+        "background": {
+            "a": a,
+            "chi": prediction.comoving_distance(z) / h,
+            "h_over_h0": prediction.expansion_rate(z) / (100 * h),
+        },
+        "growth": {
+            "a": a,
+            "growth_factor": growth,
+            "growth_rate": CubicSpline(np.log(a), np.log(growth))(np.log(a), 1),
+        },
+        "pk_linear": linear,
+        "pk_nonlin": nonlinear,
+    }
+    sigma = np.asarray(prediction.lensing(k[:, None] / h, z), float)
+    arrays = {f"{name} {key}": table[key] for name, table in tables.items() for key in table}
+    equation_of_state = _equation_of_state(prediction.theory)
+    if equation_of_state is None:
+        _warn_of_densities(model_class.name)
+    if model_class.screened_lensing:
+        log.warning("%s screens its lensing, so keep to linear scales.", model_class.name)
+    return TheoryCosmology(
+        lensing=prediction.lensing if np.any(sigma != 1) else None,
+        has_own_densities=equation_of_state is None,
+        checksum=checksum(arrays | {"Sigma": sigma}),
         Omega_c=cosmology.Omega_m - cosmology.Omega_b,
         Omega_b=cosmology.Omega_b,
         h=h,
         n_s=cosmology.n_s,
         A_s=cosmology.A_s,
-        background={
-            "a": a,
-            "chi": prediction.comoving_distance(z) / h,
-            "h_over_h0": prediction.expansion_rate(z) / (100 * h),
-        },
-        growth={
-            "a": a,
-            "growth_factor": growth,
-            "growth_rate": CubicSpline(np.log(a), np.log(growth))(np.log(a), 1),
-        },
-        pk_linear=linear,
-        pk_nonlin=nonlinear,
+        **(equation_of_state or {}),
+        **tables,
     )
-    if np.any(prediction.lensing(k[:, None] / h, power_z) != 1):
-        object.__setattr__(result, "prediction", prediction)  # pyccl's objects are locked.
-    if prediction.model_class.screened_lensing:
-        log.warning(
-            "%s screens its lensing, so keep to linear scales.", prediction.model_class.name
-        )
-    return result
