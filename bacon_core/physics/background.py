@@ -1,14 +1,14 @@
 """The expansion history of a `Theory`: H with radiation, and the terms of the growth equation."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
 
 from bacon_core.errors import SolverError
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.cosmology import N_EFF
+from bacon_core.theory.cosmology import N_EFF, Cosmology
 from bacon_core.theory.gravity import Theory, overrides
 
 A_INITIAL = 3e-5
@@ -22,7 +22,9 @@ SCALE_FACTOR = np.exp(LN_A)
 # A fourth difference of ln H above this marks a feature that is narrower than the solvers' steps.
 _ABRUPTNESS = 1e-3
 
-_PHOTON_DENSITY = 2.4730e-5  # Omega_gamma h^2, at T_CMB.
+PHOTON_DENSITY = 2.4730e-5
+"""Omega_gamma h^2, at the temperature `T_CMB`."""
+
 _NEUTRINO_OVER_PHOTONS = N_EFF / 3 * 7 / 8 * (4 / 11) ** (4 / 3)
 _TRANSITION = 1.83
 
@@ -111,23 +113,52 @@ def tabulate_background(theories: Sequence[Theory], a: Array = SCALE_FACTOR) -> 
 def hubble_with_radiation(theory: Theory, a: Array) -> Array:
     """H/H0 with photons and neutrinos, which matter for distances to the CMB and not for growth.
 
-    To the theory's (H/H0)^2 we add X(a) - X(1). With r the density of one massless neutrino,
-
-        X = (Omega_gamma + 2 r)/a^4 + [(r/a^4)^p + (Omega_nu/a^3)^p]^(1/p) - Omega_nu/a^3,
-
-    where p = 1.83 takes the massive one from radiation to matter (Komatsu et al. 2011).
+    To the theory's (H/H0)^2 we add X(a) - X(1), where X is the `radiation_density`.
 
     Args:
         theory: Gives the expansion history without radiation.
         a: Scale factors.
     """
-    cosmology = theory.cosmology
-    photons = _PHOTON_DENSITY / cosmology.h**2
-
-    def radiation(a: Array | float) -> Array | float:
-        massless = _NEUTRINO_OVER_PHOTONS * photons / a**4
-        at_rest = cosmology.Omega_nu / a**3
-        massive = (massless**_TRANSITION + at_rest**_TRANSITION) ** (1 / _TRANSITION)
-        return photons / a**4 + 2 * massless + massive - at_rest
-
+    radiation = partial(radiation_density, theory.cosmology)
     return np.sqrt(theory.hubble(a) ** 2 + radiation(a) - radiation(1.0))
+
+
+def radiation_density(cosmology: Cosmology, a: Array | float) -> Array | float:
+    """The density of photons and neutrinos, without the rest mass that Omega_m already counts.
+
+    With r the density today of one massless neutrino, and rho_nu the `massive_neutrino_density`,
+
+        X = (Omega_gamma + 2 r)/a^4 + rho_nu - Omega_nu/a^3.
+
+    Args:
+        cosmology: The cosmology.
+        a: Scale factors.
+
+    Returns:
+        X, in units of today's critical density.
+    """
+    massless, massive, at_rest = _neutrino_densities(cosmology, a)
+    return PHOTON_DENSITY / cosmology.h**2 / a**4 + 2 * massless + massive - at_rest
+
+
+def massive_neutrino_density(cosmology: Cosmology, a: Array | float) -> Array | float:
+    """The density of the massive neutrino species, with its kinetic energy.
+
+    With r the density today of one massless neutrino, it is [(r/a^4)^p + (Omega_nu/a^3)^p]^(1/p),
+    where p = 1.83 takes the neutrino from radiation to matter (Komatsu et al. 2011).
+
+    Args:
+        cosmology: The cosmology.
+        a: Scale factors.
+
+    Returns:
+        The density, in units of today's critical density.
+    """
+    return _neutrino_densities(cosmology, a)[1]
+
+
+def _neutrino_densities(cosmology: Cosmology, a: Array | float) -> tuple[Array | float, ...]:
+    """The densities of one massless species, of the massive one, and of its rest mass alone."""
+    massless = _NEUTRINO_OVER_PHOTONS * (PHOTON_DENSITY / cosmology.h**2) / a**4
+    at_rest = cosmology.Omega_nu / a**3
+    return massless, (massless**_TRANSITION + at_rest**_TRANSITION) ** (1 / _TRANSITION), at_rest

@@ -44,11 +44,16 @@ _NO_HALOES = 1e-100
 _LEAST_EXPONENT = -600.0
 
 
+def _top_hat_window(radius: Array) -> Array:
+    """W(kR) as [k, R], on the linear grid of k, for spheres of these radii in Mpc/h."""
+    kR = LINEAR_K[:, None] * radius
+    return np.where(kR < _SMALL_KR, 1 - kR**2 / 10, 3 * (np.sin(kR) - kR * np.cos(kR)) / kR**3)
+
+
 @cache
 def _top_hat_weights(k_max: float) -> Array:
     """The matrix [k, R] that takes P(k) to sigma^2(R), leaving out modes above `k_max`."""
-    kR = LINEAR_K[:, None] * RADIUS
-    window = np.where(kR < _SMALL_KR, 1 - kR**2 / 10, 3 * (np.sin(kR) - kR * np.cos(kR)) / kR**3)
+    window = _top_hat_window(RADIUS)
     share_of_bin_below_k_max = np.clip(np.log(k_max / LINEAR_K) / LN_K_STEP + 0.5, 0, 1)
     return (MODE_WEIGHT * share_of_bin_below_k_max)[:, None] * window**2
 
@@ -83,6 +88,19 @@ def sigma8_of(linear: LinearSpectrum) -> Array:
         linear: The spectrum. There is one result for each of its redshifts.
     """
     return np.sqrt(times(linear.power, _top_hat_weights(np.inf)[:, EIGHT].copy()))
+
+
+def sigma_in_spheres(power: Array, radius: Array) -> Array:
+    """The rms linear density contrast in spheres of any radius, by the formula of `ln_sigma`.
+
+    Args:
+        power: A linear spectrum in (Mpc/h)^3, as [z, k], on the grid of a `LinearSpectrum`.
+        radius: The radii of the spheres, in Mpc/h.
+
+    Returns:
+        sigma, as [z, R].
+    """
+    return np.sqrt(power * MODE_WEIGHT @ _top_hat_window(radius) ** 2)
 
 
 def displacement_variance(linear: LinearSpectrum) -> Array:

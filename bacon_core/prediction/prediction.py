@@ -42,6 +42,10 @@ from bacon_core.theory.spectra import LinearSpectrum, ReactionInputs
 # The background and growth are tabulated from the matter era on.
 _BACKGROUND_Z_RANGE = (0.0, 1 / A_INITIAL - 1)
 _LN_A_STEP = 0.01
+# The scales, in h/Mpc, on which redshift-space distortions measure growth.
+_DISTORTION_K = (0.02, 0.2)
+# Growth depends on scale if ln P changes with time by this much more on one scale than the other.
+_MOST_SCALE_DEPENDENCE = 1e-7
 # An H/H0 that misses 1 today by more than this was given in another unit.
 _MOST_H0_ERROR = 0.5
 
@@ -132,12 +136,12 @@ class Prediction:
     @property
     def sound_horizon(self) -> float:
         """r_d, the comoving sound horizon at the drag epoch, in Mpc/h."""
-        return self._recombination.r_drag * self.cosmology.h
+        return self.recombination.r_drag * self.cosmology.h
 
     @property
     def theta_star(self) -> float:
         """The angle of the sound horizon at last scattering, in radians."""
-        _, r_star, z_star = self._recombination
+        _, r_star, z_star = self.recombination
         return r_star * self.cosmology.h / float(self.comoving_distance(z_star))
 
     def newton_constant(self, z: ArrayLike) -> Array:
@@ -167,6 +171,19 @@ class Prediction:
         """d sigma8/dln a at the redshifts `z`, of the cold matter that galaxies follow."""
         self._require_more_than_a_boost("growth")
         return _slope_in_ln_a(lambda t: sigma8_of(self._linear(t).cold)[:, None], z)[:, 0]
+
+    def require_scale_independent_growth(self) -> None:
+        """Raise an `UnservedError` if `f_sigma8` cannot be compared with a survey's measurement.
+
+        Surveys measure f sigma8 with templates that grow alike on every scale.
+        """
+        own, lcdm = (one.linear_power(_DISTORTION_K, Z_RANGE) for one in (self, self.lcdm))
+        ratio = own / lcdm
+        if np.ptp(np.log(ratio[:, 0] / ratio[:, 1])) > _MOST_SCALE_DEPENDENCE:
+            raise UnservedError(
+                f"Class '{self.model_class.name}' has growth that depends on scale, so it "
+                "has no one f sigma8."
+            )
 
     @cached_property
     def sigma8(self) -> float:
@@ -244,6 +261,11 @@ class Prediction:
         """The linear spectrum at the redshifts `z`, in the form that a feedback model takes."""
         return self._linear(z).total
 
+    def cold_spectrum(self, z: ArrayLike) -> LinearSpectrum:
+        """The `linear_spectrum` of cold dark matter and baryons alone, at the redshifts `z`."""
+        self._require_more_than_a_boost("linear")
+        return self._linear(z).cold
+
     def require_spectra(self) -> None:
         """Raise the `UnservedError` that a nonlinear spectrum would, without computing one."""
         self._require_transfer_function()
@@ -262,7 +284,8 @@ class Prediction:
         return self.model_class.theory_at(self.cosmology, self.parameters)
 
     @cached_property
-    def _recombination(self) -> Recombination:
+    def recombination(self) -> Recombination:
+        """r_drag and r_star in Mpc, and z_star, for a class that is LCDM until recombination."""
         self._require_more_than_a_boost("sound horizon")
         self._tables_used.add("recombination")
         name = self.model_class.name

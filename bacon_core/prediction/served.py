@@ -1,9 +1,10 @@
 """Finds the classes for which some data cannot be computed, before any work is done on them."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,30 +12,33 @@ from bacon_core.errors import POINT_ERRORS, UnservedError
 from bacon_core.prediction.blame import blamed_on
 from bacon_core.prediction.draws import values_at
 from bacon_core.prediction.pipeline import Pipeline
-from bacon_core.theory.components import ModelClass, Parameters
-from bacon_core.theory.priors import Prior
+from bacon_core.theory.components import ModelClass
 
 log = logging.getLogger("bacon")
+
+T = TypeVar("T")
 
 _TRIAL_POINTS = 16
 
 
-def _refusal_over_prior(
-    model_class: ModelClass, priors: Mapping[str, Prior], compute: Callable[[Parameters], object]
+def refusal_at_most_points(
+    points: Iterable[T], compute: Callable[[T], object]
 ) -> UnservedError | None:
-    """The error with which most draws from the `priors` of a `model_class` are refused, if any.
+    """Find out whether a class is refused at more of some trial points than it is served at.
 
     Args:
-        model_class: The class.
-        priors: The priors of all its parameters.
-        compute: Computes what is wanted, from the values of those parameters.
+        points: The trial points. One that is unphysical or out of range counts for neither side.
+        compute: Computes what is wanted at one point.
+
+    Returns:
+        The first refusal if so, and otherwise None.
     """
     refusals = []
     served = 0
-    for fractions in np.random.default_rng(0).random((_TRIAL_POINTS, len(priors))).tolist():
+    for point in points:
         with suppress(*POINT_ERRORS):
             try:
-                compute(values_at(model_class, priors, dict(zip(priors, fractions, strict=True))))
+                compute(point)
             except UnservedError as error:
                 refusals.append(error)
             else:
@@ -71,14 +75,16 @@ def classes_with_spectra(
 ) -> tuple[ModelClass, ...]:
     """The `classes` for which a `pipeline` can compute nonlinear spectra. See `served_classes`."""
 
-    def require_spectra(model_class: ModelClass, values: Parameters) -> None:
+    def require_spectra(model_class: ModelClass, fractions: list[float]) -> None:
+        priors = pipeline.priors(model_class)
+        values = values_at(model_class, priors, dict(zip(priors, fractions, strict=True)))
         with blamed_on(model_class, values):
             pipeline.predict(model_class, values, np.random.default_rng(0)).require_spectra()
 
     def refusal_of(model_class: ModelClass) -> UnservedError | None:
         if model_class.theory is None:
             return None
-        compute = partial(require_spectra, model_class)
-        return _refusal_over_prior(model_class, pipeline.priors(model_class), compute)
+        rows = np.random.default_rng(0).random((_TRIAL_POINTS, len(pipeline.priors(model_class))))
+        return refusal_at_most_points(rows.tolist(), partial(require_spectra, model_class))
 
     return served_classes(classes, refusal_of, leave_out_unserved)

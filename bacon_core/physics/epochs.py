@@ -1,0 +1,139 @@
+"""The age of the universe, and the epochs and horizons of the early universe.
+
+They follow from the expansion history alone, with no thermal history. Before recombination that
+history is LCDM's. Lengths here are in Mpc, without h, as in `Recombination`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import brentq
+
+from bacon_core.physics.background import (
+    A_INITIAL,
+    PHOTON_DENSITY,
+    hubble_with_radiation,
+    radiation_density,
+)
+from bacon_core.physics.recombination import Recombination
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.cosmology import H0, Cosmology
+from bacon_core.theory.gravity import Theory
+
+_GIGAYEARS_PER_MPC = 3.2615638e-3  # The time that light takes to travel 1 Mpc.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+# CosmoMC rounds 3/(4 Omega_gamma h^2) to this value.
+_COSMOMC_BARYON_LOADING = 3e4
+# The drag epoch lies between these redshifts for every cosmology of the table of recombination.
+_DRAG_Z_RANGE = (300, 3000)
+
+
+def _integral(function: Callable[[Array], Array], low: float, high: float) -> float:
+    """Integrate a smooth `function` from `low` to `high`, by Gauss-Legendre quadrature."""
+    half = (high - low) / 2
+    return float(half * _WEIGHTS @ function(low + half * (1 + _NODES)))
+
+
+def age(comoving_distance: Callable[[Array], Array], h: float) -> float:
+    """The age of the universe, t = Int a dchi/c.
+
+    It is integrated by parts, as Int chi da/c, because chi is continuous even if H is not. The
+    600 years or so before a = 3e-5 are left out.
+
+    Args:
+        comoving_distance: Gives chi in Mpc/h at some redshifts.
+        h: The Hubble constant over 100 km/s/Mpc.
+
+    Returns:
+        The age in Gyr.
+    """
+    # chi is a smooth function of x = sqrt(a).
+    bulk = _integral(lambda x: 2 * x * comoving_distance(x**-2 - 1), A_INITIAL**0.5, 1)
+    edge = A_INITIAL * float(comoving_distance(np.array(1 / A_INITIAL - 1)))
+    return (bulk + edge) / h * _GIGAYEARS_PER_MPC
+
+
+def _hubble(cosmology: Cosmology, a: Array) -> Array:
+    """LCDM's H/c in 1/Mpc, at the scale factors `a`."""
+    return H0 * cosmology.h * hubble_with_radiation(Theory(cosmology), a)
+
+
+def particle_horizon(cosmology: Cosmology, z: float) -> float:
+    """The comoving distance that light has travelled since the big bang, Int c da/(a^2 H).
+
+    Args:
+        cosmology: The cosmology.
+        z: A redshift at which dark energy does not yet matter.
+
+    Returns:
+        The distance in Mpc.
+    """
+    return _integral(lambda a: 1 / (a * a * _hubble(cosmology, a)), 0, 1 / (1 + z))
+
+
+def sound_horizon(cosmology: Cosmology, z: float, loading: float = 0.75 / PHOTON_DENSITY) -> float:
+    """The comoving sound horizon, r_s = Int c da/[a^2 H sqrt(3 (1 + R))] (Hu & Sugiyama 1996).
+
+    Args:
+        cosmology: The cosmology.
+        z: A redshift at which dark energy does not yet matter.
+        loading: R/(a Omega_b h^2), where R = 3 rho_b/(4 rho_gamma).
+
+    Returns:
+        r_s in Mpc.
+    """
+
+    def integrand(a: Array) -> Array:
+        slowness = np.sqrt(3 * (1 + loading * cosmology.omega_b * a))
+        return 1 / (a * a * _hubble(cosmology, a) * slowness)
+
+    return _integral(integrand, 0, 1 / (1 + z))
+
+
+def drag_redshift(cosmology: Cosmology, recombination: Recombination) -> float:
+    """The redshift of the drag epoch, by which the sound horizon has grown from r_star to r_drag.
+
+    Args:
+        cosmology: The cosmology.
+        recombination: The sound horizons and the redshift of last scattering in that cosmology.
+
+    Returns:
+        z_drag.
+    """
+    r_drag, r_star, z_star = recombination
+    wanted = sound_horizon(cosmology, z_star) * r_drag / r_star
+    return brentq(lambda z: sound_horizon(cosmology, z) - wanted, *_DRAG_Z_RANGE, xtol=1e-3)
+
+
+def equality(cosmology: Cosmology) -> tuple[float, float]:
+    """The epoch at which cold matter and radiation are equally dense, 1 + z = Omega_cb/Omega_r.
+
+    Args:
+        cosmology: The cosmology. All its neutrinos count as radiation.
+
+    Returns:
+        z_eq, and the wavenumber k_eq = a H/c that enters the horizon then, in 1/Mpc.
+    """
+    a = float(radiation_density(cosmology.massless(), 1.0)) / cosmology.Omega_cb
+    return 1 / a - 1, a * float(_hubble(cosmology, np.array(a)))
+
+
+def cosmomc_last_scattering(cosmology: Cosmology) -> tuple[float, float]:
+    """The approximate last scattering that defines CosmoMC's parameter theta_MC = r_s/chi.
+
+    The redshift is the fit of Hu & Sugiyama 1996 (astro-ph/9510117), with omega = Omega h^2:
+
+        z = 1048 (1 + 0.00124 omega_b^-0.738) (1 + g1 omega_m^g2),
+        g1 = 0.0783 omega_b^-0.238/(1 + 39.5 omega_b^0.763),  g2 = 0.560/(1 + 21.1 omega_b^1.81).
+
+    Args:
+        cosmology: The cosmology.
+
+    Returns:
+        The sound horizon r_s in Mpc, and the redshift.
+    """
+    baryons, matter = cosmology.omega_b, cosmology.Omega_m * cosmology.h**2
+    g1 = 0.0783 * baryons**-0.238 / (1 + 39.5 * baryons**0.763)
+    g2 = 0.560 / (1 + 21.1 * baryons**1.81)
+    z = 1048 * (1 + 0.00124 * baryons**-0.738) * (1 + g1 * matter**g2)
+    return sound_horizon(cosmology, z, _COSMOMC_BARYON_LOADING), z
