@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bacon_core import toolkit
-from bacon_plugin_fnl import calibration, fitting, validation
+from bacon_plugin_fnl import calibration, contents, fitting, validation
 from bacon_plugin_fnl.run import run as run_all
 from bacon_plugin_fnl.simulation.simulate import simulate as simulate_suite
 from bacon_plugin_fnl.training.train import train as train_model
@@ -72,6 +72,16 @@ def simulate(assignments: tuple[str, ...], f_nl: str, physics: str, **arguments:
         **arguments,
     )
     click.echo(folder)
+
+
+@fnl.command()
+@click.argument("path")
+@click.option("--box", type=float, metavar="L", required=True, help="Side of the box, in Mpc/h.")
+@click.option("--min-mass", default=0.0, metavar="M", help="Leave out haloes below M, in Msun/h.")
+@as_json
+def show(as_json: bool, **arguments: Any) -> None:
+    """Print what is read from a grid or a halo catalogue."""
+    toolkit.show(contents.show(**arguments), as_json)
 
 
 @fnl.command()

@@ -44,7 +44,6 @@ def _box(
         universe=Universe.of(redshift, parameters, model.universe.cosmology if model else None),
         matter_file=None if matter is None else Path(matter),
         halo_file=None if haloes is None else Path(haloes),
-        properties=tuple(model.features.properties) if model and model.features else (),
     )
 
 

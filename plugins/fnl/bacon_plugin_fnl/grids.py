@@ -10,6 +10,16 @@ from bacon_core import Array
 FEWEST_MODES = 9
 """Those of the two longest wavelengths. With fewer, f_NL cannot be told from the bias."""
 
+_SIDE_RANGE = (10.0, 50_000.0)  # Mpc/h
+
+
+def require_side(side: float) -> None:
+    """Refuse a box whose `side` is unlikely to be in Mpc/h."""
+    if not _SIDE_RANGE[0] <= side <= _SIDE_RANGE[1]:
+        raise bacon.BaconError(
+            f"The box's side is in Mpc/h, from {_SIDE_RANGE[0]:g} to {_SIDE_RANGE[1]:g}."
+        )
+
 
 def block_means(grid: Array, factor: int) -> Array:
     """The means of a `grid` over cubes of `factor` cells a side."""

@@ -16,7 +16,7 @@ from bacon_plugin_fnl.catalogue import Catalogue
 from bacon_plugin_fnl.networks import on_grids, on_haloes
 from bacon_plugin_fnl.readers.grid_files import MOST_CELLS
 from bacon_plugin_fnl.suite import Box
-from bacon_plugin_fnl.universe import Universe
+from bacon_plugin_fnl.universe import REDSHIFT_TOLERANCE, Universe
 
 NETWORKS = ("grid", "haloes", "graph")
 DESCRIPTION = "model.json"
@@ -25,7 +25,6 @@ _WEIGHTS = "weights.npz"
 _FORMAT = "bacon-fnl model"
 _FORMAT_VERSION = 1
 _CELL_TOLERANCE = 0.01
-_REDSHIFT_TOLERANCE = 0.01
 _MASS_TOLERANCE = 1.15
 
 
@@ -49,14 +48,20 @@ class HaloFeatures:
         means = columns.mean(axis=1).tolist()
         return cls(list(haloes.properties), means, widths.tolist(), float(haloes.mass.min()))
 
-    def selected(self, haloes: Catalogue) -> Catalogue:
-        """Those `haloes` that are heavy enough. A catalogue that starts too high is refused."""
-        if haloes.mass.min() > _MASS_TOLERANCE * self.lightest:
+    def haloes_in(self, box: Box) -> Catalogue:
+        """Read the haloes of a `box` that are heavy enough, with the properties that are needed.
+
+        A catalogue that does not reach down to the `lightest` mass is refused.
+        """
+        min_mass = max(box.min_mass, self.lightest * (1 - 1e-6))
+        haloes = attrs.evolve(box, properties=tuple(self.properties), min_mass=min_mass).haloes
+        start = haloes.mass_cut or haloes.mass.min()
+        if start > _MASS_TOLERANCE * self.lightest:
             raise bacon.BaconError(
                 f"The model needs haloes down to {self.lightest:.3g} Msun/h, and these start at "
-                f"{haloes.mass.min():.3g}."
+                f"{start:.3g}."
             )
-        return haloes.take(haloes.mass >= self.lightest * (1 - 1e-6))
+        return haloes
 
     def __call__(self, haloes: Catalogue) -> Array:
         columns = [np.log(haloes.mass), *(haloes.properties[name] for name in self.properties)]
@@ -89,7 +94,7 @@ class Model:
 
     def cells_in(self, box: Box) -> int:
         """How many of its cells lie along a `box`. One of another cell or redshift is refused."""
-        if abs(box.universe.redshift - self.universe.redshift) > _REDSHIFT_TOLERANCE:
+        if abs(box.universe.redshift - self.universe.redshift) > REDSHIFT_TOLERANCE:
             raise bacon.BaconError(
                 f"The model is for the redshift {self.universe.redshift:g}, and the data are at "
                 f"{box.universe.redshift:g}. Train one for them."
@@ -114,9 +119,7 @@ class Model:
         cells = self.cells_in(box)
         if self.features is None:
             return on_grids.field_of(self.weights, box.matter)[None]
-        if not set(self.features.properties) <= set(box.properties):
-            box = attrs.evolve(box, properties=tuple(self.features.properties))
-        haloes = self.features.selected(box.haloes)
+        haloes = self.features.haloes_in(box)
         is_graph = self.network == "graph"
         inputs = on_haloes.Haloes(
             haloes.positions, self.features(haloes), box.side, cells, is_graph

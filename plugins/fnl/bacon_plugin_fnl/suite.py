@@ -14,14 +14,13 @@ import numpy as np
 import bacon_core as bacon
 from bacon_core import Array, toolkit
 from bacon_plugin_fnl.catalogue import Catalogue
+from bacon_plugin_fnl.grids import require_side
 from bacon_plugin_fnl.readers.grid_files import read_matter
 from bacon_plugin_fnl.readers.halo_files import read_haloes
 from bacon_plugin_fnl.universe import Universe
 
 SUITE_FILE = "suite.toml"
 STANDARD = "standard"
-
-_SIDE_RANGE = (10.0, 50_000.0)  # Mpc/h
 
 
 class _SetTable(msgspec.Struct):
@@ -38,6 +37,7 @@ class _SuiteTable(msgspec.Struct):
     sets: list[_SetTable]
     cosmology: dict[str, float] = {}
     properties: list[str] = []
+    min_mass: float = 0.0
     particles: int | None = None
 
 
@@ -50,7 +50,8 @@ class Box:
         universe: Its cosmology and redshift.
         matter_file: Its grid of matter, if it has one.
         halo_file: Its haloes, if it has any.
-        properties: Those to read of its haloes, beside their masses.
+        properties: The names of the halo properties to read, beside the masses.
+        min_mass: The mass in Msun/h below which haloes are left out while they are read.
         particles: Along a side, if that is not the number of the grid's cells.
     """
 
@@ -59,13 +60,11 @@ class Box:
     matter_file: Path | None = None
     halo_file: Path | None = None
     properties: tuple[str, ...] = ()
+    min_mass: float = 0.0
     particles: int | None = None
 
     def __attrs_post_init__(self) -> None:
-        if not _SIDE_RANGE[0] <= self.side <= _SIDE_RANGE[1]:
-            raise bacon.BaconError(
-                f"The box's side is in Mpc/h, from {_SIDE_RANGE[0]:g} to {_SIDE_RANGE[1]:g}."
-            )
+        require_side(self.side)
 
     def unread(self) -> "Box":
         """The same box, whose contents are forgotten with it."""
@@ -80,9 +79,16 @@ class Box:
 
     @cached_property
     def haloes(self) -> Catalogue:
+        """The host haloes at or above `min_mass`."""
         if self.halo_file is None:
             raise bacon.BaconError("This needs a catalogue of haloes.")
-        return read_haloes(self.halo_file, self.side, self.properties)
+        return read_haloes(
+            self.halo_file,
+            self.side,
+            self.properties,
+            min_mass=self.min_mass,
+            redshift=self.universe.redshift,
+        )
 
 
 @attrs.frozen(eq=False)
@@ -150,7 +156,11 @@ def open_suite(path: str | PathLike[str]) -> Suite:
         universe = Universe.of(table.redshift, table.cosmology)
         properties = tuple(table.properties)
         box = Box(
-            side=table.box, universe=universe, properties=properties, particles=table.particles
+            side=table.box,
+            universe=universe,
+            properties=properties,
+            min_mass=table.min_mass,
+            particles=table.particles,
         )
         return Suite(str(path), tuple(_set(one, box, file.parent) for one in table.sets))
 

@@ -15,6 +15,9 @@ import numpy as np
 import bacon_core as bacon
 from bacon_core import Array
 
+REDSHIFT_TOLERANCE = 0.01
+"""Two redshifts that differ by no more than this count as the same."""
+
 _PIVOT = 0.05  # 1/Mpc
 _HIGHEST_REDSHIFT = 2.5
 # The fiducial cosmology of the Quijote simulations, whose sigma8 is 0.834.

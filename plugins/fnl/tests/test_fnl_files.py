@@ -1,111 +1,18 @@
-"""Users' grids and catalogues, written here in each layout."""
+"""Users' grids, and the fits that refuse them."""
 
-import sys
-import types
+import json
 
 import h5py
 import numpy as np
 import pytest
-from astropy.table import Table
 from bacon_plugin_fnl.readers.grid_files import read_matter
-from bacon_plugin_fnl.readers.halo_files import read_haloes
 from helpers import invoke
 
 import bacon_core as bacon
 
 RNG = np.random.default_rng(0)
-POSITIONS = RNG.uniform(0, 500, (200, 3)).astype(np.float32)
-MASS = (1e13 * RNG.uniform(1, 30, 200)).astype(np.float32)
 COUNTS = RNG.poisson(8, (16, 16, 16))
 CONTRAST = COUNTS / COUNTS.mean() - 1
-
-
-def text(path, separator=" ", heading=("x", "y", "z", "mass")):
-    np.savetxt(
-        path, np.column_stack([POSITIONS, MASS]), "%.8g", separator, header=separator.join(heading)
-    )
-
-
-def rockstar(path):
-    rows = np.column_stack([np.arange(200), MASS, POSITIONS, -np.ones(200)])
-    subhalo = [[200, 1e12, 1, 2, 3, 7]]
-    np.savetxt(
-        path,
-        np.vstack([rows, subhalo]),
-        "%.8g",
-        header="ID Mvir X Y Z PID\na = 1.0\nUnits: Mpc / h",
-    )
-
-
-def hdf5(path):
-    with h5py.File(path, "w") as file:
-        file.update({"Haloes/Pos": POSITIONS, "Haloes/Mass": MASS})
-
-
-def quijote(path, files=2):
-    path.mkdir()
-    for index, rows in enumerate(np.array_split(np.arange(200), 2)[:files]):
-        count = len(rows)
-        parts = [
-            np.array([count, 200, 0], "<i4"),
-            np.array([0], "<u8"),
-            np.array([2], "<u4"),
-            np.zeros(2 * count, "<i4"),
-            (MASS[rows] / 1e10).astype("<f4"),
-            (POSITIONS[rows] * 1e3).astype("<f4"),
-            np.zeros(15 * count, "<f4"),
-        ]
-        (path / f"group_tab_004.{index}").write_bytes(b"".join(part.tobytes() for part in parts))
-
-
-def spreadsheet(path):
-    text(path, ";", ("X [Mpc/h]", "Y [Mpc/h]", "Z [Mpc/h]", "Mass"))
-    path.write_text("My haloes\r\n" + path.read_text().replace(".", ",").replace("# ", ""))
-
-
-@pytest.mark.parametrize("write", [text, spreadsheet, rockstar, hdf5, quijote])
-def test_each_layout_gives_the_same_haloes(write, tmp_path):
-    write(tmp_path / "haloes")
-    haloes = read_haloes(tmp_path / "haloes", 500)
-    np.testing.assert_allclose(haloes.positions, POSITIONS, atol=1e-3)
-    np.testing.assert_allclose(haloes.mass, MASS, 1e-6)
-
-
-def test_abacus_through_a_stand_in_for_its_reader(tmp_path, monkeypatch):
-    (tmp_path / "halo_info").mkdir()
-    columns = {"N": np.append(np.arange(50, 249), 0), "x_L2com": POSITIONS - 250}
-    columns |= {"r98_L2com": np.full(200, 3.0), "r25_L2com": np.full(200, 0.5)}
-
-    def catalogue(folder, fields):
-        header = {"BoxSizeHMpc": 500.0, "ParticleMassHMsun": 2e9}
-        return types.SimpleNamespace(header=header, halos=Table({n: columns[n] for n in fields}))
-
-    reader = types.SimpleNamespace(CompaSOHaloCatalog=catalogue)
-    monkeypatch.setitem(sys.modules, "abacusnbody.data.compaso_halo_catalog", reader)
-    haloes = read_haloes(tmp_path, 500, ["concentration"])
-    np.testing.assert_allclose(haloes.positions, (POSITIONS[:-1] + 250) % 500, atol=1e-3)
-    assert haloes.mass[0] == pytest.approx(1e11) and (haloes.properties["concentration"] == 6).all()
-    with pytest.raises(bacon.BaconError, match="Its box is 500 Mpc/h, and not 2000"):
-        read_haloes(tmp_path, 2000)
-
-
-@pytest.mark.parametrize(
-    ("write", "box", "properties", "words"),
-    [
-        (text, 1000, [], "must fill a box of 1000"),
-        (text, 250, [], "must fill a box of 250"),
-        (text, 500, ["vmax"], "It has no vmax"),
-        (lambda path: text(path, heading=()), 500, [], "need headings"),
-        (lambda path: text(path, heading=("mass", "y", "z", "x")), 500, [], "must be in Msun/h"),
-        (lambda path: quijote(path, files=1), 500, [], "1 of its 2 files"),
-        (lambda path: path.write_text("x,y,z,m\nc. 9,1,1,1e13\n7,8,9,9e13"), 500, [], "first row"),
-        (lambda path: None, 500, [], "No such file"),
-    ],
-)
-def test_a_bad_catalogue_names_its_fault(write, box, properties, words, tmp_path):
-    write(tmp_path / "haloes")
-    with pytest.raises(bacon.BaconError, match=words):
-        read_haloes(tmp_path / "haloes", box, properties)
 
 
 def test_counts_in_hdf5_are_the_same_matter_as_a_contrast(tmp_path):
@@ -155,3 +62,15 @@ def test_a_tracer_without_noise_is_refused(tracer, words, second, tmp_path):
     line = ["--tracer", tmp_path / "tracer.npy", *second, tmp_path / "matter.npy", "--b-ng", 1]
     line += ["--box", 1000, "--redshift", 0, "--k-max", 0.04]
     assert words in invoke("fnl", "fit", *line, status=1).stderr
+
+
+def test_show_summarises_a_grid(tmp_path):
+    np.save(tmp_path / "counts.npy", COUNTS)
+    with h5py.File(tmp_path / "two.h5", "w") as file:
+        file.update({"df": COUNTS, "other": COUNTS**2})
+    for name in ("counts.npy", "two.h5:df"):
+        shown = json.loads(invoke("fnl", "show", tmp_path / name, "--box", 80, "--json").stdout)
+        found = [shown[key] for key in ("cells", "mean", "std", "maximum")]
+        assert found == pytest.approx([16, COUNTS.mean(), COUNTS.std(), COUNTS.max()])
+    assert "each of 5 Mpc/h" in invoke("fnl", "show", tmp_path / "counts.npy", "--box", 80).stdout
+    assert "Pick one" in invoke("fnl", "show", tmp_path / "two.h5", "--box", 80, status=1).stderr

@@ -18,10 +18,25 @@ _FEWEST_CELLS = 4
 _MEAN_TOLERANCE = 0.1
 
 
+def holds_grid(path: Path) -> bool:
+    """Return whether `path` names a .npy file, or an HDF5 file with a dataset of three axes."""
+    file, name = _file_and_dataset(path)
+    if name or file.suffix == ".npy":
+        return True
+    if file.is_dir() or not h5py.is_hdf5(file):
+        return False
+    with toolkit.blamed_on(path), h5py.File(file, "r") as opened:
+        return bool(_cubes_in(opened))
+
+
+def _file_and_dataset(path: Path) -> tuple[Path, str]:
+    file_name, _, name = path.name.rpartition(":")
+    return (path.with_name(file_name), name) if file_name and not path.exists() else (path, "")
+
+
 def read_grid(path: Path) -> Array:
     """The cube in the file at `path`, in single precision. FILE.h5:NAME picks one of several."""
-    file_name, colon, name = path.name.rpartition(":")
-    file, name = (path.with_name(file_name), name) if colon and not path.exists() else (path, "")
+    file, name = _file_and_dataset(path)
     with toolkit.blamed_on(path):
         if not h5py.is_hdf5(file):
             return _checked(_npy(file))
@@ -36,11 +51,16 @@ def _npy(path: Path) -> Array:
         raise bacon.BaconError("It is no whole .npy or HDF5 file of numbers.") from error
 
 
-def _cube_in(file: Any, name: str) -> Any:
+def _cubes_in(file: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     file.visititems(
         lambda key, item: found.update({key: item} if getattr(item, "ndim", 0) == 3 else {})
     )
+    return found
+
+
+def _cube_in(file: Any, name: str) -> Any:
+    found = _cubes_in(file)
     wanted = [key for key in found if not name or name in (key, key.rpartition("/")[2])]
     if len(wanted) != 1:
         raise bacon.BaconError(

@@ -1,112 +1,122 @@
-"""Halo catalogues: text, HDF5, Quijote's and AbacusSummit's."""
+"""Reads a halo catalogue in any of the supported formats."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 import bacon_core as bacon
-from bacon_core import Array, toolkit
+from bacon_core import toolkit
 from bacon_plugin_fnl.catalogue import Catalogue
-from bacon_plugin_fnl.readers import abacus, quijote
+from bacon_plugin_fnl.readers import abacus, ahf, consistent_trees, gadget, quijote, rockstar
+from bacon_plugin_fnl.readers.plain_hdf5 import open_hdf5
+from bacon_plugin_fnl.readers.plain_text import open_text
+from bacon_plugin_fnl.readers.selection import Selection, select
+from bacon_plugin_fnl.readers.source import Source
+from bacon_plugin_fnl.readers.text_table import open_table
+from bacon_plugin_fnl.universe import REDSHIFT_TOLERANCE
 
 log = logging.getLogger("bacon")
 
-MOST_HALOES = 50_000_000
-_MOST_TEXT_BYTES = 100_000_000
-_MASSES = ("mass", "m", "mvir", "m200b", "m200c")
-_POSITIONS = ("position", "positions", "pos")
-_MASS_RANGE = (1e6, 1e17)  # Msun/h
+_BOX_TOLERANCE = 1e-3
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 
 
-def read_haloes(path: Path, box: float, properties: Sequence[str] = ()) -> Catalogue:
-    """The haloes in a file or a folder.
+def read_haloes(
+    path: Path,
+    box: float,
+    properties: Sequence[str] = (),
+    *,
+    min_mass: float = 0.0,
+    redshift: float | None = None,
+) -> Catalogue:
+    """Read the host haloes of a periodic box.
 
     Args:
-        path: Text or HDF5, with x, y and z in Mpc/h and a mass in Msun/h. Or a folder of Quijote's
-            such as groups_004, or of AbacusSummit's such as z0.500.
-        box: The side in Mpc/h.
-        properties: The names of further columns.
+        path: A catalogue of Rockstar, Consistent Trees, AHF, GADGET-4, AREPO, Quijote or
+            AbacusSummit. It may also be a text or HDF5 file with x, y, z and mass, which are in
+            Mpc/h and Msun/h unless the file names other units.
+        box: The side of the box in Mpc/h. A file that states another size is refused.
+        properties: The names of further columns to read.
+        min_mass: Haloes below this mass, in Msun/h, are left out while the file is read.
+        redshift: If this is given, a file that states another redshift is refused.
+
+    Returns:
+        The haloes, with positions in Mpc/h and masses in Msun/h.
     """
+    return read_catalogue(path, box, properties, min_mass=min_mass, redshift=redshift)[1].haloes
+
+
+def read_catalogue(
+    path: Path,
+    box: float,
+    properties: Sequence[str] = (),
+    *,
+    min_mass: float = 0.0,
+    redshift: float | None = None,
+) -> tuple[Source, Selection]:
+    """Read haloes as `read_haloes` does, with the same arguments.
+
+    Returns:
+        What the file says about itself, and the haloes with the numbers that were left out.
+    """
+    if not 0 <= min_mass < np.inf:
+        raise bacon.BaconError(f"The mass cut is in Msun/h, such as 1e13, and not {min_mass:g}.")
+    path = Path(path)
     with toolkit.blamed_on(path):
-        if abacus.holds_abacus(path):
-            return _catalogue(abacus.read_columns(path, box), box, properties)
-        if path.is_dir():
-            return _catalogue(quijote.read_columns(path), box, properties)
-        if not h5py.is_hdf5(path):
-            return _catalogue(_text_columns(path), box, properties)
-        with h5py.File(path, "r") as file:
-            return _catalogue(_datasets(file), box, properties)
-
-
-def _text_columns(path: Path) -> dict[str, Array]:
-    table = toolkit.read_table(path, _MOST_TEXT_BYTES)
-    if (headings := table.heading_with("x", "y", "z")) is None:
-        raise bacon.BaconError("Its columns need headings: x, y, z, mass and any other properties.")
-    names = [toolkit.split_unit(cell)[0].lower() for cell in headings]
-    if len(set(names)) < len(names):
-        raise bacon.BaconError("Two of its columns have the same heading.")
-    return dict(zip(names, table.values.T, strict=True))
-
-
-def _datasets(file: Any) -> dict[str, Any]:
-    """By the last part of their names. One that occurs twice is None."""
-    found: dict[str, Any] = {}
-
-    def enter(key: str, item: Any) -> None:
-        name = key.rpartition("/")[2].lower()
-        if isinstance(item, h5py.Dataset):
-            found[name] = None if name in found else item
-
-    file.visititems(enter)
-    return found
-
-
-def _column(columns: Mapping[str, Any], names: Sequence[str]) -> Array:
-    """The first of these `names` that there is."""
-    for name in names:
-        if name in columns:
-            stored = columns[name]
-            if stored is None or stored.dtype.kind not in "fiu" or not stored.ndim:
-                raise bacon.BaconError(f"Its {name} must be one array of numbers.")
-            if len(stored) > MOST_HALOES:
-                raise bacon.BaconError(f"It has more than the limit of {MOST_HALOES:,} haloes.")
-            if not np.isfinite(values := np.asarray(stored, np.float32)).all():
-                raise bacon.BaconError(f"Its {name} has a value that is missing, or not finite.")
-            return values
-    raise bacon.BaconError(f"It has no {names[0]}. It has {', '.join(columns) or 'nothing'}.")
-
-
-def _catalogue(columns: Mapping[str, Any], box: float, properties: Sequence[str]) -> Catalogue:
-    mass = _column(columns, _MASSES)
-    further = {name: _column(columns, [name.lower()]) for name in properties}
-    if "x" in columns:
-        along = [_column(columns, [axis]) for axis in "xyz"]
-    else:
-        along = list(_column(columns, _POSITIONS).T)
-    if len(along) != 3 or any(
-        one.shape != (len(mass),) for one in [mass, *along, *further.values()]
-    ):
-        raise bacon.BaconError("Each halo needs three coordinates, and one of every other value.")
-    haloes = Catalogue(np.column_stack(along), mass, further)
-    if "pid" in columns:  # Rockstar's parent, which is -1 for a halo that has none.
-        is_host = _column(columns, ["pid"]) < 0
-        log.info("Left out %d subhaloes.", np.sum(~is_host))
-        haloes = haloes.take(is_host)
-    if not len(haloes.mass):
-        raise bacon.BaconError("It holds no haloes.")
-    if not _MASS_RANGE[0] < haloes.mass.min() <= haloes.mass.max() < _MASS_RANGE[1]:
-        raise bacon.BaconError(
-            f"Its masses run from {haloes.mass.min():.3g} to {haloes.mass.max():.3g}, and must be "
-            "in Msun/h."
+        source = _open(path, properties)
+        _require_agreement(source, box, redshift)
+        selection = select(source, box, min_mass)
+    if source.how_to_mark_subhaloes:
+        log.warning(
+            "%s does not mark subhaloes, so they cannot be removed. %s",
+            path.name,
+            source.how_to_mark_subhaloes,
         )
-    extent = np.ptp(haloes.positions, axis=0)
-    if extent.max() > 1.01 * box or extent.min() < (1 - 15 / len(haloes.mass) - 0.02) * box:
+    elif selection.subhaloes:
+        log.info("Left out %d subhaloes.", selection.subhaloes)
+    return source, selection
+
+
+def _open(path: Path, properties: Sequence[str]) -> Source:
+    if abacus.holds_abacus(path):
+        return abacus.open_abacus(path, properties)
+    if quijote.holds_quijote(path):
+        return quijote.open_quijote(path, properties)
+    if gadget.holds_groups(path):
+        return gadget.open_groups(path, properties)
+    if path.is_dir():
         raise bacon.BaconError(
-            f"Its positions span {' by '.join(f'{side:.4g}' for side in extent)}, and must fill a "
-            f"box of {box:g} Mpc/h."
+            "It is a folder, with no catalogue of GADGET-4, AREPO, Quijote or AbacusSummit. For "
+            "any other format, give the name of a file."
         )
-    return Catalogue(haloes.positions % box, haloes.mass, haloes.properties)
+    if h5py.is_hdf5(path):
+        return open_hdf5(path, properties)
+    if path.suffix in _COMPRESSED:
+        raise bacon.BaconError("It is compressed. Decompress it first.")
+    table = open_table(path)
+    if consistent_trees.is_consistent_trees(table):
+        return consistent_trees.open_consistent_trees(table, properties)
+    if rockstar.is_rockstar(table):
+        return rockstar.open_rockstar(table, properties)
+    if ahf.is_ahf(table):
+        return ahf.open_ahf(table, properties)
+    return open_text(table, properties)
+
+
+def _require_agreement(source: Source, box: float, redshift: float | None) -> None:
+    """Refuse a file that states another `box` or `redshift` than the user has given."""
+    if source.box is not None and not np.isclose(source.box, box, rtol=_BOX_TOLERANCE):
+        raise bacon.BaconError(
+            f"Its box is {source.box:g} Mpc/h, and not {box:g}. Give that size, or check that this "
+            "is the right file."
+        )
+    if redshift is None or source.redshift is None:
+        return
+    if abs(source.redshift - redshift) > REDSHIFT_TOLERANCE:
+        raise bacon.BaconError(
+            f"Its redshift is {source.redshift:.4g}, and not {redshift:g}. Give that redshift, or "
+            "check that this is the right snapshot."
+        )

@@ -17,6 +17,7 @@ from tqdm.auto import tqdm
 import bacon_core as bacon
 from bacon_core import Array, toolkit
 from bacon_plugin_fnl.catalogue import Catalogue
+from bacon_plugin_fnl.readers.plain_hdf5 import HOSTS_ONLY
 from bacon_plugin_fnl.simulation.cloud_in_cell import contrast
 from bacon_plugin_fnl.simulation.halo_finder import find_haloes
 from bacon_plugin_fnl.simulation.initial import linear_density
@@ -101,6 +102,7 @@ def _run_into(folder: Path, simulation: Simulation) -> None:
     catalogue = io.BytesIO()
     with h5py.File(catalogue, "w") as file:
         file.update({"position": haloes.positions, "mass": haloes.mass, **haloes.properties})
+        file.attrs[HOSTS_ONLY] = True
     for name, content in zip(simulation.files, (grid, catalogue), strict=True):
         (folder / name).parent.mkdir(exist_ok=True)
         toolkit.write_atomically(folder / name, content.getvalue())

@@ -68,14 +68,14 @@ def _cubes(model: Model, box: Box, most: int) -> Iterator[Cube]:
         raise bacon.BaconError(f"{box.matter_file} needs {cells} cells a side, as the others have.")
     size = min(cells, _MOST_CELLS)
     corners = itertools.product(range(0, cells - size + 1, size), repeat=3)
+    haloes = model.features.haloes_in(box) if model.features else None
     for corner in itertools.islice(corners, most):
         around = np.ix_(*((start + np.arange(-2, size + 2)) % cells for start in corner))
         contrast = box.matter[around]
-        if model.features is None:
+        if model.features is None or haloes is None:
             yield GridCube(contrast, log_density(contrast))
             continue
         side = size * box.side / cells
-        haloes = model.features.selected(box.haloes)
         positions = haloes.positions - np.array(corner) * box.side / cells
         inside = ((positions >= 0) & (positions <= side)).all(axis=1)
         features = model.features(haloes.take(inside))

@@ -1,0 +1,81 @@
+"""Finds a halo's mass, position and properties among the names of a file's columns."""
+
+import re
+from collections.abc import Sequence
+
+import attrs
+
+import bacon_core as bacon
+from bacon_core import toolkit
+
+MASS_NAMES = ("mass", "m", "mvir", "m200b", "m200c")
+"""The names that a column of masses may have, in order of preference."""
+
+_LOGARITHM = re.compile(r"(?:log|lg)(?:10)?[\s_*(]*([a-z0-9_]+)\)?(.*)", re.I | re.S)
+
+
+@attrs.frozen
+class Column:
+    """One column of a file.
+
+    Attributes:
+        index: The column's position, counted from 0.
+        heading: The heading, without the column number that some halo finders append.
+        name: The heading in lower case, without its unit or any leading log10.
+        unit: The unit in the heading, or an empty string.
+        logarithmic: Whether the heading says that the column holds log10 of the quantity.
+    """
+
+    index: int
+    heading: str
+    name: str
+    unit: str
+    logarithmic: bool
+
+    @classmethod
+    def parse(cls, index: int, heading: str) -> "Column":
+        """Interpret the `heading` of the column at `index`, such as "log10(M) [Msun/h]"."""
+        heading = re.sub(r"\(\d+\)$", "", heading.strip())
+        logarithm = _LOGARITHM.fullmatch(heading)
+        quantity = "".join(logarithm.groups()) if logarithm else heading
+        # A unit may also follow a slash, as in M/Msun.
+        name, unit = toolkit.split_unit(re.sub(r"^(\w+)\s*/", r"\1(", quantity))
+        unit = unit.replace("*", " ").strip(" (")
+        return cls(index, heading, name.lower().rstrip("_*"), unit, bool(logarithm))
+
+
+@attrs.frozen
+class Columns:
+    """The columns of a file, in order."""
+
+    each: tuple[Column, ...]
+
+    @classmethod
+    def parse(cls, headings: Sequence[str]) -> "Columns":
+        """Interpret the `headings` of all the columns."""
+        return cls(tuple(Column.parse(index, text) for index, text in enumerate(headings)))
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column."""
+        return [column.name for column in self.each]
+
+    def has(self, *names: str) -> bool:
+        """Return whether there is a column for every one of these lower-case `names`."""
+        return set(names) <= set(self.names)
+
+    def find(self, *names: str) -> Column:
+        """Return the column with the first of these `names` that occurs, in any letter case.
+
+        A whole heading can be given too, which tells b_to_a from b_to_a(500c). A name that is
+        missing, or that fits two columns, is refused.
+        """
+        for name in map(str.lower, names):
+            named = [column for column in self.each if column.name == name]
+            found = [column for column in self.each if column.heading.lower() == name] or named
+            if len(found) > 1:
+                raise bacon.BaconError(f"Two of its columns are named {name}. Rename one of them.")
+            if found:
+                return found[0]
+        headings = ", ".join(column.heading for column in self.each) or "nothing"
+        raise bacon.BaconError(f"It has no {' or '.join(names)}. It has {headings[:600]}.")
