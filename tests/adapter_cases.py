@@ -25,13 +25,25 @@ def desi_installed_in(folder):
     return {"likelihood": {"bao.desi_dr2": None}, "packages_path": str(folder)}
 
 
-def model_of(code, likelihoods, values, needs=None):
-    """A model with H0 free, whose `code` is "camb" or the name of a class."""
+def asking_for(needs=None):
+    """The block of a Cobaya file for a flat likelihood that `needs` these products, or else H."""
+    requires = copy.deepcopy(needs or {"Hubble": {"z": [1]}})
+    likelihood = {"external": lambda _self=None: 0.0, "requires": requires}
+    return {"likelihood": {"flat": likelihood}}
+
+
+def model_of(code, likelihoods, values, needs=None, **options):
+    """A model whose `code` is "camb" or the name of a class, with these `options` for that code.
+
+    H0 is free, unless the `values` of the parameters say otherwise.
+    """
     extra = {"halofit_version": "mead2020", "dark_energy_model": "ppf", "num_massive_neutrinos": 1}
-    theory = {"camb": {"extra_args": extra}} if code == "camb" else {THEORY: {"model_class": code}}
-    params = POINT | values | {"H0": {"prior": {"min": 50, "max": 90}}}
-    info = {"theory": theory, "params": params, "timing": True, **likelihoods}
-    model = get_model(info, stop_at_error=True)
+    if code == "camb":
+        theory = {"camb": {"extra_args": extra, "stop_at_error": True} | options}
+    else:
+        theory = {THEORY: {"model_class": code} | options}
+    params = POINT | {"H0": {"prior": {"min": 50, "max": 90}}} | values
+    model = get_model({"theory": theory, "params": params, **likelihoods})
     if needs:
         model.add_requirements(copy.deepcopy(needs))  # Cobaya empties what it is given.
     return model

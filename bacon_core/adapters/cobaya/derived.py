@@ -1,0 +1,92 @@
+"""CAMB's derived parameters, under its names and in its units."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from types import MappingProxyType
+
+from bacon_core.errors import UnservedError
+from bacon_core.physics import epochs
+from bacon_core.physics.background import radiation_density
+from bacon_core.prediction.prediction import Prediction
+from bacon_core.theory.cosmology import N_EFF, T_CMB, Cosmology
+
+_OF_THE_COSMOLOGY = {
+    "omegam": "Omega_m",
+    "omegab": "Omega_b",
+    "omeganu": "Omega_nu",
+    "ombh2": "omega_b",
+    "omch2": "omega_c",
+    "As": "A_s",
+    "ns": "n_s",
+    "mnu": "m_nu",
+}
+# These parameters belong to nucleosynthesis, diffusion damping and reionisation.
+_OF_THE_THERMAL_HISTORY = ("YHe", "Y_p", "DH", "DHBBN", "kd", "thetad", "tau", "zrei", "zre")
+
+
+def _needs_thermal_history(prediction: Prediction) -> float:
+    raise UnservedError("BaCoN does not solve the thermal history of the universe.")
+
+
+def _distance(prediction: Prediction, z: float) -> float:
+    """The comoving distance to the redshift `z`, in Mpc."""
+    return float(prediction.comoving_distance(z)) / prediction.cosmology.h
+
+
+def _dark_energy_fraction(prediction: Prediction) -> float:
+    """The share of today's critical density that is neither matter nor radiation."""
+    return 1 - prediction.cosmology.Omega_m - float(radiation_density(prediction.cosmology, 1.0))
+
+
+def _early_cosmology(prediction: Prediction) -> Cosmology:
+    """The cosmology of a `prediction`, refused unless its early universe is LCDM's."""
+    _ = prediction.recombination
+    return prediction.cosmology
+
+
+def _cosmomc_theta(prediction: Prediction) -> float:
+    """CosmoMC's approximation to the angle of the sound horizon, in radians."""
+    horizon, z = epochs.cosmomc_last_scattering(_early_cosmology(prediction))
+    return horizon / _distance(prediction, z)
+
+
+def _angle_at_equality(
+    prediction: Prediction, horizon: Callable[[Cosmology, float], float]
+) -> float:
+    """100 times the angle of a `horizon` at equality, seen at the distance of last scattering."""
+    z_eq, _ = epochs.equality(prediction.cosmology)
+    distance = _distance(prediction, prediction.recombination.z_star)
+    return 100 * horizon(prediction.cosmology, z_eq) / distance
+
+
+DERIVED: MappingProxyType[str, Callable[[Prediction], float]] = MappingProxyType(
+    {
+        **{name: attrgetter(f"cosmology.{ours}") for name, ours in _OF_THE_COSMOLOGY.items()},
+        "H0": lambda one: 100 * one.cosmology.h,
+        "omegac": lambda one: one.cosmology.Omega_cb - one.cosmology.Omega_b,
+        "omegamh2": lambda one: one.cosmology.Omega_m * one.cosmology.h**2,
+        "omnuh2": lambda one: one.cosmology.Omega_nu * one.cosmology.h**2,
+        "omega_de": _dark_energy_fraction,
+        "omk": lambda _: 0.0,
+        "nnu": lambda _: N_EFF,
+        "N_eff": lambda _: N_EFF,
+        "TCMB": lambda _: T_CMB,
+        "age": lambda one: epochs.age(one.comoving_distance, one.cosmology.h),
+        "sigma8": lambda one: one.sigma8,
+        "S8": lambda one: one.S8,
+        "rdrag": lambda one: one.recombination.r_drag,
+        "zdrag": lambda one: epochs.drag_redshift(one.cosmology, one.recombination),
+        "rstar": lambda one: one.recombination.r_star,
+        "zstar": lambda one: one.recombination.z_star,
+        "thetastar": lambda one: 100 * one.theta_star,
+        "DAstar": lambda one: _distance(one, one.recombination.z_star) / 1000,
+        "cosmomc_theta": _cosmomc_theta,
+        "theta_MC_100": lambda one: 100 * _cosmomc_theta(one),
+        "zeq": lambda one: epochs.equality(_early_cosmology(one))[0],
+        "keq": lambda one: epochs.equality(_early_cosmology(one))[1],
+        "thetaeq": lambda one: _angle_at_equality(one, epochs.particle_horizon),
+        "thetarseq": lambda one: _angle_at_equality(one, epochs.sound_horizon),
+        **dict.fromkeys(_OF_THE_THERMAL_HISTORY, _needs_thermal_history),
+    }
+)
+"""The function that computes each derived parameter from a prediction."""
