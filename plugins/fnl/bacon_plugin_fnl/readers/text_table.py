@@ -27,6 +27,8 @@ MOST_IRREGULAR_BYTES = 100_000_000
 _HEADER_BYTES = 100_000
 # One heading between spaces, with any unit in brackets after it.
 _HEADING = re.compile(r"(?:\s?\[[^][]*]|\s?\([^()]*\)|\S)+")
+# A row that begins with a spreadsheet's error, such as #DIV/0!, would otherwise pass for a comment.
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+!)")
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -75,6 +77,8 @@ class HaloTable:
 
     def _parse(self, lines: list[str], indices: list[int]) -> Array | None:
         """Return the columns at `indices`, or None if any of the `lines` is not a plain row."""
+        if any(map(_SPREADSHEET_ERROR.match, lines)):
+            return None
         # Every column has a field, so that NumPy checks the length of each row. Those that are
         # not needed are kept as one character, which is much quicker than parsing a number.
         fields = np.dtype([(str(i), float if i in indices else "U1") for i in range(self.width)])
@@ -120,7 +124,7 @@ def _open(path: Path) -> TextIO:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip()[:1] in ("", "#")
+    return line.lstrip()[:1] in ("", "#") and not _SPREADSHEET_ERROR.match(line)
 
 
 def _has_positions(columns: Columns) -> bool:
