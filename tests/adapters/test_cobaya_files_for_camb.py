@@ -9,6 +9,8 @@ from cobaya.cosmo_input import create_input
 from cobaya.log import LoggedError
 from cobaya.model import get_model
 
+from bacon_core import registry
+
 SAMPLED = {"prior": {"min": 0, "max": 4}}
 # These are the choices of Cobaya's own generator of input files.
 BASE = {
@@ -78,6 +80,12 @@ def test_every_setting_that_is_approximated_or_has_no_effect_is_named(caplog):
         "`path` is ignored",
     ):
         assert caplog.text.count(words) == 1
+
+
+def test_w_is_refused_if_no_installed_class_has_it(monkeypatch):
+    monkeypatch.setattr(type(registry.model_classes), "names", lambda _: ["lcdm", "scattering"])
+    with pytest.raises(LoggedError, match="set the option `model_class`"):
+        model_of(None, asking_for(), {"w": -0.9})
 
 
 def test_of_two_linked_parameters_the_one_that_camb_takes_is_used():
