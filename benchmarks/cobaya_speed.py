@@ -1,48 +1,68 @@
 """Cobaya's own likelihoods under CAMB and under BaCoN. It needs the cobaya extra."""
 
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 import common
+import numpy as np
 from adapter_cases import POINT, desi_installed_in, model_of
+from threadpoolctl import threadpool_limits
 
 DARK_ENERGY = {"lcdm": {}, "wcdm": {"w": -0.8, "wa": -0.6}}
 # What Cobaya's des_y1.shear asks for.
 SPECTRUM = {"Pk_interpolator": {"z": [0, 0.5, 1, 2, 3.5], "k_max": 15, "nonlinear": True}}
+# Each case has its parameters, the one that varies with its value, and what is asked for besides.
+CASES = {
+    "DESI": ({}, ("H0", POINT["H0"]), {}),
+    "DESI, with `cosmomc_theta` for H0": (
+        {"H0": None, "cosmomc_theta": {"prior": {"min": 0.01, "max": 0.011}}},
+        ("cosmomc_theta", 0.01041),
+        {},
+    ),
+    "DESI, and a nonlinear spectrum": ({}, ("H0", POINT["H0"]), SPECTRUM),
+}
+REPEATS = 5
 
 
-def timed(model: Any, count: int) -> tuple[float, float, float]:
-    """chi2, and the seconds of one call: in the theory code, and in all."""
-    chi2 = -2 * model.loglike({"H0": POINT["H0"]}, return_derived=False)
-    timers = [code.timer for code in model.theory.values()]
-    before = sum(timer.time_sum for timer in timers)
-    start = time.perf_counter()
-    for step in range(1, count + 1):
-        model.loglike({"H0": POINT["H0"] + step * 1e-3}, return_derived=False)
-    whole = (time.perf_counter() - start) / count
-    return chi2, (sum(timer.time_sum for timer in timers) - before) / count, whole
+def timed(model: Any, varied: tuple[str, float], count: int) -> tuple[float, float]:
+    """Time a Cobaya model, at points that differ so that none comes from its cache.
+
+    Args:
+        model: The model.
+        varied: The name of its one free parameter, and the value around which it is timed.
+        count: The number of calls in each of the `REPEATS`.
+
+    Returns:
+        chi2 at that value, and the median CPU seconds of one call.
+    """
+    name, value = varied
+    chi2 = -2 * model.loglike({name: value}, return_derived=False)
+
+    def calls(steps: Any) -> None:
+        for step in steps:
+            model.loglike({name: value * (1 + 1e-6 * step)}, return_derived=False)
+
+    rows = np.arange(1, REPEATS * count + 1).reshape(REPEATS, count)
+    return chi2, float(np.median([common.cpu_seconds(partial(calls, row)) for row in rows])) / count
 
 
 @click.command(help=__doc__)
 def main() -> None:
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         desi = desi_installed_in(Path(folder))
-        for title, needs in {"DESI": {}, "DESI, and a nonlinear spectrum": SPECTRUM}.items():
+        for title, (parameters, varied, needs) in CASES.items():
             for name, values in DARK_ENERGY.items():
-                theirs, ours = (
-                    timed(model_of(code, desi, values, needs), count)
-                    for code, count in (("camb", 3 if needs else 20), (name, 200))
+                (their_chi2, theirs), (our_chi2, ours) = (
+                    timed(model_of(code, desi, values | parameters, needs), varied, count)
+                    for code, count in (("camb", 1 if needs else 20), (name, 200))
                 )
-                times = (
-                    f"{1000 * a:.1f} / {1000 * b:.2f} = {a / b:.0f}"
-                    for a, b in zip(theirs[1:], ours[1:], strict=True)
-                )
-                rows.append([title, name, f"{ours[0] - theirs[0]:+.3f}", *times])
-    header = ["", "class", "chi2 less CAMB's", "theory's ms: CAMB / ours", "with Cobaya's own"]
+                times = [f"{1000 * theirs:.1f}", f"{1000 * ours:.2f}", f"{theirs / ours:.0f}"]
+                rows.append([title, name, f"{our_chi2 - their_chi2:+.3f}", *times])
+    header = ["Request", "Class", "chi2 less CAMB's", "CAMB's ms", "BaCoN's ms", "Ratio"]
     common.publish("adapters.md", "speed", common.table(header, rows))
 
 
