@@ -135,7 +135,7 @@ def _catalogue_contents(path: Path, box: float, min_mass: float) -> CatalogueCon
     return CatalogueContents(
         format=source.format,
         box=box,
-        redshift=source.redshift,
+        redshift=source.redshift and round(source.redshift, 6),
         count=len(haloes.mass),
         total_mass=float(haloes.mass.sum(dtype=float)),
         mass_column=source.mass_column,

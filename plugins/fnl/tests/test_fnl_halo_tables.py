@@ -86,6 +86,14 @@ def test_units_are_converted(header, length, mass, encoding, tmp_path):
     assert_right(read(content, tmp_path, redshift=0))
 
 
+def test_columns_with_similar_names_are_not_taken_for_the_mass(tmp_path):
+    columns = np.column_stack([MASS**0, 2 * MASS**0, MASS])
+    content = table("x y z M/L log_mvir [Msun/h] Mvir [Msun/h]", mass=columns)
+    haloes = read(content, tmp_path, 500, "M/L")
+    assert_right(haloes)
+    assert (haloes.properties["M/L"] == 1).all()
+
+
 def test_masses_in_msun_are_refused_until_the_file_gives_h(tmp_path):
     with pytest.raises(bacon.BaconError, match=r"in Msun, without the factor 1/h.*'# h = "):
         read_haloes(CATALOGUES / "haloes_msun.csv", 160)
@@ -117,9 +125,10 @@ def test_masses_in_msun_are_refused_until_the_file_gives_h(tmp_path):
         (with_line(9, "and so on"), "Line 9 is not a row"),
         ("x,y,z,m\nc. 9,1,1,1e13\n7,8,9,9e13", "first row"),
         ("x y z m pid\n1 2 3 1e13 0\n", "Every row is marked as a subhalo"),
+        (np.arange(9).tobytes(), "It is a binary file"),
         ("# x y z m\n", "holds no haloes"),
     ],
-    ids=lambda value: value[:30],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_bad_table_names_its_fault(content, words, tmp_path):
     with pytest.raises(bacon.BaconError, match=words):

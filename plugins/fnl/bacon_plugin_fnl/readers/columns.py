@@ -7,11 +7,14 @@ import attrs
 
 import bacon_core as bacon
 from bacon_core import toolkit
+from bacon_plugin_fnl.readers.units import PARSECS, SOLAR_MASS
 
 MASS_NAMES = ("mass", "m", "mvir", "m200b", "m200c")
 """The names that a column of masses may have, in order of preference."""
 
-_LOGARITHM = re.compile(r"(?:log|lg)(?:10)?[\s_*(]*([a-z0-9_]+)\)?(.*)", re.I | re.S)
+_LOGARITHM = re.compile(rf"(?:log|lg)(?:10)?[\s_*(]*({'|'.join(MASS_NAMES)})\b\)?(.*)", re.I)
+# A unit may follow a slash, as in M/Msun, but M/L is a name.
+_UNIT_AFTER_SLASH = re.compile(rf"^(\w+)\s*/(?=.*(?:{SOLAR_MASS}|{PARSECS}))", re.I)
 
 
 @attrs.frozen
@@ -21,9 +24,9 @@ class Column:
     Attributes:
         index: The column's position, counted from 0.
         heading: The heading, without the column number that some halo finders append.
-        name: The heading in lower case, without its unit or any leading log10.
+        name: The heading in lower case, without its unit, or the log10 before a mass.
         unit: The unit in the heading, or an empty string.
-        logarithmic: Whether the heading says that the column holds log10 of the quantity.
+        logarithmic: Whether the heading says that the column holds log10 of a mass.
     """
 
     index: int
@@ -38,8 +41,7 @@ class Column:
         heading = re.sub(r"\(\d+\)$", "", heading.strip())
         logarithm = _LOGARITHM.fullmatch(heading)
         quantity = "".join(logarithm.groups()) if logarithm else heading
-        # A unit may also follow a slash, as in M/Msun.
-        name, unit = toolkit.split_unit(re.sub(r"^(\w+)\s*/", r"\1(", quantity))
+        name, unit = toolkit.split_unit(_UNIT_AFTER_SLASH.sub(r"\1(", quantity))
         unit = unit.replace("*", " ").strip(" (")
         return cls(index, heading, name.lower().rstrip("_*"), unit, bool(logarithm))
 
@@ -72,7 +74,9 @@ class Columns:
         """
         for name in map(str.lower, names):
             named = [column for column in self.each if column.name == name]
-            found = [column for column in self.each if column.heading.lower() == name] or named
+            linear = [column for column in named if not column.logarithmic]
+            exact = [column for column in self.each if column.heading.lower() == name]
+            found = exact or linear or named
             if len(found) > 1:
                 raise bacon.BaconError(f"Two of its columns are named {name}. Rename one of them.")
             if found:

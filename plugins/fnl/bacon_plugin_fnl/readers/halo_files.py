@@ -117,6 +117,6 @@ def _require_agreement(source: Source, box: float, redshift: float | None) -> No
         return
     if abs(source.redshift - redshift) > REDSHIFT_TOLERANCE:
         raise bacon.BaconError(
-            f"Its redshift is {source.redshift:.4g}, and not {redshift:g}. Give that redshift, or "
-            "check that this is the right snapshot."
+            f"Its redshift is {round(source.redshift, 4):g}, and not {redshift:g}. Give that "
+            "redshift, or check that this is the right snapshot."
         )

@@ -39,7 +39,8 @@ def open_hdf5(path: Path, properties: Sequence[str]) -> Source:
         weight = mass_unit(_unit(file[keys[mass.index]], mass) or "Msun/h", h)
         weight = attrs.evolve(weight, logarithmic=weight.logarithmic or mass.logarithmic)
         named = [_unit(file[keys[column.index]], column) for column in positions]
-        lengths = [length_unit(unit or max(named) or "Mpc/h", h).factor for unit in named]
+        length = next(filter(None, named), "Mpc/h")
+        lengths = [length_unit(unit or length, h).factor for unit in named]
         box = attribute(file, "box", "BoxSize", "box_size")
         redshift = attribute(file, "redshift", "z")
         has_no_subhaloes = attribute(file, HOSTS_ONLY)

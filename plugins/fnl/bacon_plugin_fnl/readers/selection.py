@@ -56,9 +56,9 @@ def select(source: Source, box: float, min_mass: float) -> Selection:
         kept += len(parts[-1].mass)
         if kept > MOST_HALOES:
             raise bacon.BaconError(
-                f"It has more than the limit of {MOST_HALOES:,} haloes above {min_mass:.3g} "
-                "Msun/h. Raise the mass cut, which is min_mass in a suite and --min-mass in "
-                "'bacon fnl show'. A model takes its cut from the suite that it was trained on."
+                f"It has more than the limit of {MOST_HALOES:,} haloes. Keep fewer with a higher "
+                "mass cut in Msun/h, which is min_mass in a suite and --min-mass in 'bacon fnl "
+                "show'. A model takes its cut from the suite that it was trained on."
             )
     if not hosts:
         marked = " Every row is marked as a subhalo, since no parent ID is -1." if rows else ""

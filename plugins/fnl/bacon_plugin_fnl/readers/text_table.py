@@ -110,6 +110,11 @@ def open_table(path: Path) -> HaloTable:
     """Read the header of the text catalogue at `path`, and return the table that it describes."""
     with _open(path) as file:
         lines = file.read(_HEADER_BYTES).split("\n")
+    if any("\0" * 4 in line for line in lines):  # Text in UTF-16 has only single zero bytes.
+        raise bacon.BaconError(
+            "It is a binary file in an unknown format. Give a text or HDF5 catalogue, or for "
+            "Quijote and AbacusSummit the folder of one snapshot."
+        )
     for first, line in enumerate(lines):
         delimiter = "," if "," in line.partition("#")[0] else None
         if width := _count_numbers(line, delimiter):
