@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from bacon_core.data.binning import listed, roughness
 from bacon_core.data.layout import AnyLayout
+from bacon_core.data.small_scale_faults import small_scale_fault
 from bacon_core.theory.arrays import Array
 
 _TYPICAL_H = 0.6732
@@ -17,6 +18,8 @@ _ROUGHNESS_OF_NOISE = np.sqrt(35 / 18)
 # A cause must leave less than this rms in ln P, and less than this share of the whole misfit.
 _EXPLAINED = 0.25
 _EXPLAINED_SHARE = 0.75
+# A smaller share is asked of the linear spectrum, since a poor resolution resembles it.
+_LINEAR_SHARE = 0.3
 _UNIT_ADVICE = {"k": "--k-unit 1/Mpc", "P": "--power-unit Mpc^3"}
 
 
@@ -61,7 +64,7 @@ class Misfit:
         return np.hypot(self.layout.noise.relative_error(self.reference), _CODE_SCATTER)
 
     def likely_cause(self) -> str:
-        """Words for what is wrong, and what to do about it."""
+        """Say what is most likely wrong, and what to do about it."""
         ln_ratio = self._ln_ratio
         left_over = {
             cause: self._rms(ln_ratio - effect) for cause, effect in self._mistakes().items()
@@ -72,11 +75,14 @@ class Misfit:
             return cause
 
         k = self.layout.k
-        large, small = (ln_ratio[self.used & part] for part in (k < _LINEAR_K, k > 0.7))
-        if large.size and small.size and abs(large.mean()) < 0.25 and small.mean() < -0.7:
+        if self._is_linear():
             return "It seems to be a linear spectrum; the nonlinear one is needed."
         if self._scatter() > 1.25:
             return f"It scatters from bin to bin by more than the noise from {self.layout.name}."
+        if fault := small_scale_fault(
+            k, self.layout.z, ln_ratio, self.reference, self._error, self.used
+        ):
+            return fault
         row, column = np.unravel_index(
             np.argmax(np.abs(ln_ratio) / (self._error + 0.05)), self.used.shape
         )
@@ -133,6 +139,14 @@ class Misfit:
             "that of their centre."
         )
         return {cause: self._rms(ln_ratio - effect)}
+
+    def _is_linear(self) -> bool:
+        from bacon_core.prediction.spectrum import planck_lcdm
+
+        bins = self.layout.observable
+        linear = bins.average(planck_lcdm().linear_power(bins.nodes, bins.z))
+        left_over = self._rms(self._ln_ratio - np.log(linear / self.reference))
+        return left_over < min(_EXPLAINED, _LINEAR_SHARE * self._rms(self._ln_ratio))
 
     def _scatter(self) -> float:
         """The rms scatter of ln P from bin to bin, over what its noise would give."""
