@@ -23,6 +23,8 @@ MAX_BINS = 4000
 # The acoustic peaks are 0.06 h/Mpc apart, and have faded by k = 0.3.
 _BAO_K_MAX = 0.3
 _BAO_STEP = 0.022
+# The last peaks are faint enough for this step in ln k. A spline then errs by about 0.2%.
+_FADING_LN_STEP = 0.1
 _LARGEST_LN_STEP = 0.55
 
 
@@ -109,14 +111,15 @@ class Binning:
         after = k[part][1:]
         step = after - before
         faults = {
-            "for the BAO": (step > _BAO_STEP) & (before < _BAO_K_MAX),
+            "for the BAO": (step > np.maximum(_BAO_STEP, _FADING_LN_STEP * before))
+            & (before < _BAO_K_MAX),
             "to interpolate": (np.log(after / before) > _LARGEST_LN_STEP) & (step > _BAO_STEP / 2),
         }
         for purpose, coarse in faults.items():
             if coarse.any():
                 raise BaconError(
                     f"Its k grid is too coarse {purpose}: it steps from {before[coarse][0]:.4g} to "
-                    f"{after[coarse][0]:.4g} h/Mpc. Use at least 35 points per decade. Or give its "
+                    f"{after[coarse][0]:.4g} h/Mpc. Use at least 25 points per decade. Or give its "
                     "errors or its --box, and it is used on its own bins."
                 )
         return part
