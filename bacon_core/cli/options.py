@@ -13,7 +13,10 @@ from bacon_core.tables import made_by
 
 Command = Callable[..., Any]
 
-_FILE_OPTIONS = ("k_unit", "power_unit", "h", "redshifts", "columns", "box", "covariance")
+_FILE_OPTIONS = (
+    *("k_unit", "power_unit", "h", "redshifts", "columns", "covariance"),
+    *("box", "grid", "particles", "k_max"),
+)
 
 classes = click.option(
     "--classes", metavar="A,B", help="Classes to use.", show_default="all installed"
@@ -73,7 +76,6 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 survey_changes = _together(
     click.option("--shot-noise/--no-shot-noise", default=None, help="Override the survey's."),
-    click.option("--k-max", type=float, help="The highest k to use, in h/Mpc."),
     theory_error,
 )
 
@@ -89,11 +91,16 @@ def file_options(command: Command) -> Command:
     @click.option("--power-unit", default="(Mpc/h)^3", help="Unit of their P: (Mpc/h)^3 or Mpc^3.")
     @click.option("--h", type=float, help="The h that converts those units.")
     @click.option(
-        "--redshifts", metavar="Z,Z", callback=_redshifts, help="Of the columns or files, in order."
+        "--redshifts", metavar="Z,Z", callback=_redshifts, help="Redshifts of the columns or files."
     )
     @click.option("--columns", metavar="A,B", help="Each column's role, such as k,P,modes.")
     @click.option("--box", type=float, metavar="L", help="Side of the periodic box, in Mpc/h.")
-    @click.option("--covariance", metavar="FILE", help="Of P, as text or .npy.")
+    @click.option("--grid", type=int, metavar="N", help="Cells along one side of P's grid.")
+    @click.option(
+        "--particles", type=int, metavar="N", help="Particles along one side, for the shot noise."
+    )
+    @click.option("--k-max", type=float, metavar="K", help="The highest k to use, in h/Mpc.")
+    @click.option("--covariance", metavar="FILE", help="Covariance of P, as text or .npy.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> Any:
         own = {name: arguments.pop(name) for name in _FILE_OPTIONS}

@@ -1,4 +1,4 @@
-"""The bins of one measured snapshot: their edges, their modes, and merging them."""
+"""The bins of one measured snapshot: their edges, and merging them."""
 
 import attrs
 import numpy as np
@@ -12,9 +12,6 @@ from bacon_core.theory.arrays import Array
 
 # A k within this share of the bin's width from its middle is the middle, and no mean over modes.
 _CENTRED = 0.005
-# Larger counts may have been rounded, and in smaller bins the lattice of modes is uneven.
-_EXACT_COUNT = 10_000
-_SMOOTH_COUNT = 20
 
 
 def with_edges(snapshot: Snapshot) -> Snapshot:
@@ -50,40 +47,6 @@ def with_mean_k(snapshot: Snapshot) -> Snapshot:
     middles = np.array([(low + high) / 2, np.sqrt(low * high)])
     centred = np.abs(snapshot.k - middles).min(axis=0) < _CENTRED * (high - low)
     return attrs.evolve(snapshot, k=shell_mean(low, high)) if centred.mean() > 0.9 else snapshot
-
-
-def folding(k: Array, side: float) -> Array:
-    """By what factor a box of this `side` was folded to measure each of `k`; 1 if it was not.
-
-    POWMES (Colombi et al. 2009, arXiv:0811.0313) reaches small scales by folding the box in half
-    again and again. Its k are whole multiples of 2 pi/side, whose step doubles with each fold.
-    """
-    multiples = k * side / (2 * np.pi)
-    steps = np.diff(np.rint(multiples), prepend=np.rint(multiples[0]) - 1)
-    whole = np.abs(multiples - np.rint(multiples)).max() < 0.02
-    doubling = steps[1] == 1 and np.isin(steps[1:] / np.maximum(steps[:-1], 1), (1, 2)).all()
-    return steps if whole and doubling else np.ones(len(k))
-
-
-def side_from_modes(snapshot: Snapshot) -> float:
-    """The side, in Mpc/h, of the box that has as many independent modes as a `snapshot` lists."""
-    assert snapshot.modes is not None
-    volumes = snapshot.modes / shell_modes(1.0, *edges_of(snapshot))
-    many = volumes[snapshot.modes >= min(_SMOOTH_COUNT, snapshot.modes.max())]
-    # The larger scales, since a folded box has fewer modes on the small ones.
-    return float(np.median(many[: (len(many) + 1) // 2]) ** (1 / 3))
-
-
-def counts_both_signs(snapshot: Snapshot, side: float | None) -> bool:
-    """Whether a `snapshot` counts k and -k as two modes, as about half of all codes do.
-
-    The box's `side` shows it. Without that, such counts are all even.
-    """
-    assert snapshot.modes is not None
-    if side is not None:
-        return (side_from_modes(snapshot) / side) ** 3 > np.sqrt(2)
-    exact = snapshot.modes[snapshot.modes < _EXACT_COUNT]
-    return len(exact) >= 4 and not (exact % 2).any()
 
 
 def merged(snapshot: Snapshot, ln_width: float) -> Snapshot:

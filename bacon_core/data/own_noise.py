@@ -3,15 +3,16 @@
 import attrs
 import numpy as np
 
-from bacon_core.data import bands
+from bacon_core.data import bands, lattice
 from bacon_core.data.binning import MAX_BINS, POORLY_MEASURED, listed, roughness
 from bacon_core.data.data import Data
+from bacon_core.data.files.measurement import K_MARGIN, k_limits
 from bacon_core.data.files.resampling import is_noisy
 from bacon_core.data.files.snapshot import Snapshot
 from bacon_core.data.files.source import Source
 from bacon_core.data.layout import Layout
 from bacon_core.data.matter_power import MatterPower
-from bacon_core.data.noise.box import SAFE_SHARE_OF_NYQUIST, Box, shell_modes
+from bacon_core.data.noise.box import Box, shell_modes
 from bacon_core.data.noise.gaussian import GaussianNoise
 from bacon_core.data.survey import LN_BIN_WIDTH
 from bacon_core.data.window import Window
@@ -23,16 +24,19 @@ from bacon_core.theory.grids import K_RANGE, MAX_REDSHIFTS
 # A box's bins are merged up to this width in ln k. The theory error hides any finer structure.
 _BOX_LN_WIDTH = 1.25 * LN_BIN_WIDTH
 _FEWEST_MODES = POORLY_MEASURED**-2
-# So that the last bin of the surveys, at 2.403, is inside the calibrated range.
-_K_MARGIN = 1.005
+_CALIBRATED = {"as far as the theory error was checked": CALIBRATED_K_MAX}
+_MOST_STEPS = 30
+_STEPS_KEPT = 16
 
 
-def own_data(source: Source, k_max: float | None) -> Data:
-    """The spectrum of a `source` on its own bins, up to `k_max` in h/Mpc if that is given."""
+def own_data(source: Source) -> Data:
+    """The spectrum of a `source` on its own bins, and with its own noise."""
     snapshots, notes = source.within_redshift_range()
+    snapshots = sorted(snapshots, key=lambda snapshot: -(snapshot.z or 0))
+    if source.side and source.covariance is None:
+        snapshots = _thinned(snapshots, notes)
     if len(snapshots) > MAX_REDSHIFTS:
         raise BaconError(f"It has {len(snapshots)} redshifts; at most {MAX_REDSHIFTS} can be used.")
-    snapshots = sorted(snapshots, key=lambda snapshot: -(snapshot.z or 0))
     by_modes = source.covariance is None and _noise_is_from_modes(snapshots, source.side)
     if source.side or by_modes or all(snapshot.k_min is not None for snapshot in snapshots):
         snapshots = [bands.with_edges(snapshot) for snapshot in snapshots]
@@ -41,10 +45,12 @@ def own_data(source: Source, k_max: float | None) -> Data:
     if source.side:
         _require_within_box(snapshots, source.side)
 
-    snapshots = _cut(snapshots, k_max, notes)
-    side = None
+    side = source.side if by_modes else None
     if by_modes:
-        snapshots, side = _with_independent_modes(snapshots, source.side, notes)
+        snapshots = _with_independent_modes(snapshots, side, notes)
+    snapshots = _cut(snapshots, source.k_max, notes)
+    if by_modes:
+        _require_modes(snapshots)
     if snapshots[0].k_min is not None:
         snapshots = [bands.with_mean_k(snapshot) for snapshot in snapshots]
     if source.covariance is None:
@@ -79,6 +85,17 @@ def own_data(source: Source, k_max: float | None) -> Data:
     )
 
 
+def _thinned(snapshots: list[Snapshot], notes: list[str]) -> list[Snapshot]:
+    """Some codes write a spectrum at every step. Neighbouring steps of one box add nothing."""
+    if len(snapshots) <= _MOST_STEPS:
+        return snapshots
+    ln_a = -np.log1p([snapshot.z or 0 for snapshot in snapshots])
+    wanted = np.linspace(ln_a[0], ln_a[-1], _STEPS_KEPT)
+    kept = np.unique(np.abs(wanted[:, None] - ln_a).argmin(axis=1))
+    notes.append(f"Used {len(kept)} of its {len(snapshots)} redshifts, spread evenly in ln(1 + z).")
+    return [snapshots[index] for index in kept]
+
+
 def _count(snapshots: list[Snapshot]) -> int:
     return sum(len(snapshot.k) for snapshot in snapshots)
 
@@ -93,18 +110,9 @@ def _modes(snapshot: Snapshot) -> Array:
     return snapshot.modes
 
 
-def _share_their_modes(snapshots: list[Snapshot]) -> bool:
-    """Whether every redshift lists the same counts, as those of one box do."""
-    if any(snapshot.modes is None for snapshot in snapshots):
-        return False
-    rows = min(len(snapshot.k) for snapshot in snapshots)
-    first = _modes(snapshots[0])[:rows]
-    return all(np.allclose(_modes(s)[:rows], first, 1e-3, equal_nan=True) for s in snapshots)
-
-
 def _noise_is_from_modes(snapshots: list[Snapshot], side: float | None) -> bool:
     """Errors alone would miss that one box's redshifts are correlated, so a box comes first."""
-    if side or _share_their_modes(snapshots):
+    if side:
         return True
     if all(snapshot.error is not None for snapshot in snapshots):
         return False
@@ -129,18 +137,12 @@ def _require_within_box(snapshots: list[Snapshot], side: float) -> None:
 
 def _cut(snapshots: list[Snapshot], k_max: float | None, notes: list[str]) -> list[Snapshot]:
     """Without the bins beyond the safe range. The tightest of its limits is noted."""
-    if k_max is not None and not K_RANGE[0] < k_max <= K_RANGE[1]:
-        raise BaconError(f"k_max must lie in {K_RANGE[0]:g} to {K_RANGE[1]:g} h/Mpc.")
     kept = []
     for snapshot in snapshots:
-        limits = {"as far as the theory error was checked": CALIBRATED_K_MAX}
-        if k_max is not None:
-            limits = {"as --k-max asks": k_max}
-        if snapshot.nyquist:
-            limits["half the Nyquist frequency"] = SAFE_SHARE_OF_NYQUIST * snapshot.nyquist
+        limits = k_limits(snapshot, k_max, _CALIBRATED)
         reason = min(limits, key=limits.__getitem__)
         low = snapshot.k < K_RANGE[0]
-        high = snapshot.k > min(limits[reason] * _K_MARGIN, K_RANGE[1])
+        high = snapshot.k > min(limits[reason] * K_MARGIN, K_RANGE[1])
         if low.any():
             notes.append(f"Used k from {K_RANGE[0]:g} h/Mpc, where the theory begins.")
         if high.any():
@@ -156,48 +158,50 @@ def _cut(snapshots: list[Snapshot], k_max: float | None, notes: list[str]) -> li
 
 def _with_independent_modes(
     snapshots: list[Snapshot], side: float | None, notes: list[str]
-) -> tuple[list[Snapshot], float | None]:
-    """The snapshots with k and -k counted once, and the side of their box if they share one."""
-    one_box = side is not None or _share_their_modes(snapshots)
+) -> list[Snapshot]:
+    """The snapshots with k and -k counted as one mode. `side` is that of a box that they share."""
     result = []
     for snapshot in snapshots:
         if snapshot.modes is None:
             assert side is not None
             result.append(_with_modes_of_box(snapshot, side, notes))
             continue
-        if (bad := ~((snapshot.modes > 0) & (snapshot.modes < np.inf))).any():
-            raise BaconError(
-                f"The count of modes is missing on {snapshot.place(int(bad.argmax()))}."
-            )
-        if bands.counts_both_signs(snapshot, side):
+        if lattice.counts_both_signs(snapshot, side):
             snapshot = attrs.evolve(snapshot, modes=snapshot.modes / 2)
             notes.append("Its counts of modes include both k and -k, so half are independent.")
         else:
             notes.append("Took its counts of modes to be of independent ones.")
-        counted = bands.side_from_modes(snapshot)
-        if side and snapshot.box is None and not 0.8 < counted / side < 1.25:
+        counted = lattice.side_from_modes(snapshot)
+        if side and snapshot.box is None and (counted < 0.8 * side or counted > 1.25 * side):
             raise BaconError(
                 f"Its counts of modes belong to a box of about {counted:.3g} Mpc/h, and not to "
                 f"--box {side:g}."
             )
         result.append(snapshot)
-    if side is None and one_box:
-        side = bands.side_from_modes(result[0])
-        notes.append(f"Took it for one periodic box, of about {side:.4g} Mpc/h by those counts.")
-    elif side is None:
+    if side is None:
         notes.append("Its counts differ between redshifts, so those were taken to be independent.")
-    return result, side
+    return result
 
 
 def _with_modes_of_box(snapshot: Snapshot, side: float, notes: list[str]) -> Snapshot:
-    folding = bands.folding(snapshot.k, side)
+    modes = shell_modes(side, *bands.edges_of(snapshot))
+    folding = lattice.folding(snapshot.k, side)
     if (folded := folding > 1).any():
         notes.append(
             f"Its steps in k show that the box was folded beyond k = {snapshot.k[folded][0]:.3g} "
             "h/Mpc, where it has fewer modes."
         )
-    modes = shell_modes(side, *bands.edges_of(snapshot)) / folding**3
+        half_width = np.pi * folding / side
+        modes = shell_modes(side, snapshot.k - half_width, snapshot.k + half_width) / folding**3
     return attrs.evolve(snapshot, modes=modes)
+
+
+def _require_modes(snapshots: list[Snapshot]) -> None:
+    for snapshot in snapshots:
+        if (bad := ~((_modes(snapshot) > 0) & (_modes(snapshot) < np.inf))).any():
+            raise BaconError(
+                f"The count of modes is missing on {snapshot.place(int(bad.argmax()))}."
+            )
 
 
 def _require_errors(snapshots: list[Snapshot], by_modes: bool) -> None:

@@ -20,23 +20,20 @@ from bacon_core.theory.spectra import Spectrum
 log = logging.getLogger("bacon")
 
 
-def data_of(
-    source: Source, survey: Survey, k_max: float | None = None, interpolate_in_z: bool = False
-) -> Data:
+def data_of(source: Source, survey: Survey, interpolate_in_z: bool = False) -> Data:
     """A `source` with its own noise or, if it states none, with that of the `survey`.
 
     Args:
         source: The files of one spectrum.
         survey: The bins and noise for files that state none.
-        k_max: The highest wavenumber to use, in h/Mpc, in place of the usual limit.
         interpolate_in_z: Whether a smooth spectrum is taken to the survey's redshifts if it can be.
     """
     if source.error:
         raise BaconError(source.error)
     if source.states_noise:
-        data = own_data(source, k_max)
+        data = own_data(source)
     else:
-        data = survey_data(source, get_survey(survey, k_max=k_max), interpolate_in_z)
+        data = survey_data(source, get_survey(survey, k_max=source.k_max), interpolate_in_z)
     return attrs.evolve(data, notes=tuple(dict.fromkeys(data.notes)))
 
 
@@ -80,9 +77,9 @@ def read_data(
             with noise of their own, 2.4.
     """
     assumed = get_survey(survey)
-    source = _only_source(files, assumed, file_options)
+    source = _only_source(files, assumed, (file_options or FileOptions()).up_to(k_max))
     try:
-        data = data_of(source, assumed, k_max)
+        data = data_of(source, assumed)
     except BaconError as error:
         raise BaconError(f"{source.name}: {error}") from error
     announce([(data.name, data.notes)])
@@ -101,7 +98,7 @@ def read_spectrum(
         survey: A `Survey`, its name, or a TOML file.
         file_options: What the files do not say for themselves.
     """
-    wanted = get_survey(survey)
+    wanted = get_survey(survey, k_max=file_options and file_options.k_max)
     source = _only_source(files, wanted, file_options)
     try:
         power, notes = resampling.on_bins(source, wanted.observable)

@@ -21,9 +21,14 @@ def open_dataset(dataset: StrPath, file_options: FileOptions | None = None) -> D
     folder = Path(dataset)
     if not folder.exists():
         raise BaconError(f"There is no dataset at {folder}.")
-    if (folder / MANIFEST).exists() or list_shards(folder):
-        return StoredDataset.open(folder)
-    return TextFolder.open(folder, file_options or FileOptions())
+    options = file_options or FileOptions()
+    if not ((folder / MANIFEST).exists() or list_shards(folder)):
+        return TextFolder.open(folder, options)
+    if options.grid or options.particles or options.k_max:
+        raise BaconError(
+            f"--grid, --particles and --k-max describe text files, and {folder} holds none."
+        )
+    return StoredDataset.open(folder)
 
 
 @attrs.frozen(eq=False)

@@ -11,6 +11,7 @@ from bacon_core import storage
 from bacon_core.data.binning import Binning
 from bacon_core.data.files.listing import spectrum_files
 from bacon_core.data.files.loading import load_sources
+from bacon_core.data.files.measurement import k_limits
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.resampling import on_bins
 from bacon_core.data.files.source import Source
@@ -58,10 +59,11 @@ class TextFolder:
         return {"classes": {name: {"size": size} for name, size in self.sizes.items()}}
 
     def own_binning(self) -> Binning:
-        """The first file's redshifts, and its wavenumbers as far as it has values."""
+        """The first file's redshifts, and its wavenumbers as far as they can be used."""
         source = self._load(next(iter(self.files.values()))[0], np.array(PUBLISHED_Z))
         first = source.snapshots[0]
-        return Binning(first.k[np.abs(first.power) > 0], source.z)
+        highest = min(k_limits(first, source.k_max, {}).values(), default=np.inf)
+        return Binning(first.k[(np.abs(first.power) > 0) & (first.k <= highest)], source.z)
 
     def read(self, name: str, binning: Binning, start: int, stop: int) -> Draws:
         power = np.empty((stop - start, 1, len(binning.z), len(binning.k)), np.float32)

@@ -144,4 +144,5 @@ def _covers(source: Source, model: Model) -> bool:
     if not (bins.lies_among(source.z) or resampling.can_interpolate(source, bins.z)):
         return False
     ends = np.array([snapshot.k[[0, -1]] for snapshot in source.around(bins.z)])
-    return bool(ends[:, 0].max() <= bins.k[0] * 1.001 and ends[:, 1].min() >= bins.k[-1] / 1.001)
+    highest = min(ends[:, 1].min(), source.k_max or np.inf)
+    return bool(ends[:, 0].max() <= bins.k[0] * 1.001 and highest >= bins.k[-1] / 1.001)

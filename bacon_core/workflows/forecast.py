@@ -58,13 +58,16 @@ def forecast(
     if len(chosen) < 2:
         raise BaconError("A forecast needs a class besides lcdm. See 'bacon plugins'.")
     settings = resolve_settings(config, feedback=feedback, prior_set=priors)
-    if like is None and file_options and file_options.says_anything:
+    options = file_options or FileOptions()
+    if like is None and options.describes_files:
         raise BaconError("Options such as --box describe the files of --like, which is missing.")
     if data is not None and (like is not None or survey != "stage4"):
         raise BaconError("Give one of --survey, --like and --data.")
+    if options.k_max is not None and (data is not None or isinstance(like, Data)):
+        raise BaconError("--k-max goes with a survey, or with the files of --like.")
     if not (like is None or isinstance(like, Data)):
-        like = read_data(like, survey, file_options)
-    layout = get_survey(survey) if like is None else like.layout
+        like = read_data(like, survey, options)
+    layout = get_survey(survey, k_max=options.k_max) if like is None else like.layout
     spectrum, sets = typical_data(layout) if data is None else None, load_sky_data(data)
     choices = Choices(
         settings=settings,

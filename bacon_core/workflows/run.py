@@ -183,11 +183,11 @@ def _scored(model: Model, folder: Path) -> Run:
 
 def _layout(survey: Survey, like: Inputs | Data | None, options: FileOptions) -> AnyLayout:
     if like is None:
-        if options.says_anything:
+        if options.describes_files:
             raise BaconError(
                 "Options such as --box describe the files of --like, which is missing."
             )
-        return survey
+        return get_survey(survey, k_max=options.k_max)
     if isinstance(like, Data):
         return like.layout
     source, *others = load_sources(like, survey.z, options)

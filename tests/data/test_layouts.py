@@ -14,8 +14,16 @@ import bacon_core as bacon
 from bacon_core.data.files.jitter import interpolate
 
 LAYOUTS = json.loads((CASES / "layouts" / "cases.json").read_text())
-STATE_THEIR_NOISE = {"glam", "gevolution", "gadget4", "fable", "k-p-modes", "nbodykit", "pypower"}
-BY_EVIDENCE = STATE_THEIR_NOISE | {"box-bins", "scale-factor-header", "integer-z-names"}
+STATE_THEIR_NOISE = {
+    *("fable", "k-p-modes", "nbodykit", "pypower", "mp-gadget", "fastpm", "concept"),
+    "gevolution-counts",
+    *(name for name, case in LAYOUTS.items() if "--box" in case["options"]),
+}
+BY_EVIDENCE = {
+    *STATE_THEIR_NOISE,
+    *("box-bins", "scale-factor-header", "integer-z-names", "z-without-point-names"),
+    *("hmcode-default", "camb-transfer-names"),
+}
 K = np.geomspace(0.005, 3, 200)
 P = 2e6 * K / (1 + (K / 0.025) ** 2.2)
 DELTA2 = K**3 * P / (2 * np.pi**2)
@@ -76,23 +84,39 @@ def test_a_low_amplitude_is_called_that(in_layouts):
     assert verdict.label is None and "amplitude lies outside the priors" in verdict.message
 
 
-@pytest.mark.parametrize("name", ["glam", "fml", "gevolution", "gadget4", "nbodykit", "cosmosis"])
+@pytest.mark.parametrize("name", ["fastpm", "fml", "gadget3", "nbodykit", "cosmosis"])
 def test_a_folder_is_one_spectrum(name):
     (reading,) = bacon.show(CASES / "layouts" / name)
     assert len(reading.snapshots) >= 4 and reading.data
 
 
-def test_gadgets_kiloparsecs_are_shown_by_its_box(tmp_path):
-    original = CASES / "layouts" / "gadget4" / "powerspec_002.txt"
-    rows = [line.split() for line in original.read_text().splitlines()]
-    lines = [
-        f"{float(row[0]) / 1000} {' '.join(row[1:])}" if len(row) > 1 else row[0] for row in rows
-    ]
-    (tmp_path / "powerspec_002.txt").write_text("\n".join(lines).replace("\n1000\n", "\n1e+06\n"))
-    in_mpc, in_kpc = (bacon.show(path)[0] for path in (original, tmp_path))
-    np.testing.assert_allclose(in_kpc.snapshots[0].k, in_mpc.snapshots[0].k)
-    np.testing.assert_allclose(in_kpc.snapshots[0].power, in_mpc.snapshots[0].power)
-    assert in_kpc.source.side == pytest.approx(1000) and "kpc/h" in str(in_kpc)
+def test_what_is_not_all_matter_is_skipped_by_name(in_layouts):
+    for folder, kept in {"camels-folder": "Pk_m_", "camb-transfer-names": "matterpower"}.items():
+        skipped = invoke("show", folder, "--box", 256).stderr
+        for path in (CASES / "layouts" / folder).iterdir():
+            assert (path.name in skipped) != (kept in path.name)
+
+
+def test_names_of_gas_and_stars_are_not_those_of_runs_without_them(tmp_path):
+    names = ["pk_gas_z0.0.txt", "stars_pk_z0.0.txt", "pk_no_gas_z0.0.txt", "pk_vegas_z0.0.txt"]
+    assert sorted(name for one in spectra_among(tmp_path, names) for name in one) == names[2:]
+
+
+def test_a_grids_corner_reveals_the_grid(in_layouts):
+    for name, side, cells in (("gevolution-counts", 256, 48), ("aliased", 1000, 512)):
+        (reading,) = json.loads(invoke("show", *arguments(name), "--json").stdout)
+        assert reading["box"] == pytest.approx(side, rel=0.005)
+        notes = " ".join(reading["notes"])
+        highest = float(re.search(r"Used k up to (\S+) h/Mpc, half the Nyquist", notes)[1])
+        assert highest == pytest.approx(np.pi * cells / side / 2, rel=0.005)
+        assert ("half are independent" in notes) == (name == "gevolution-counts")
+
+
+def test_hmcodes_own_grid_is_fine_enough(in_layouts):
+    (reading,) = bacon.show("hmcode-default")
+    bins = reading.data.observable
+    true = bacon.predict("fr", fR0=5e-6).power(bins.k, bins.z)
+    np.testing.assert_allclose(reading.data.values, true, 3e-3)
 
 
 def test_fable_gives_its_own_h_and_nyquist_frequency():
@@ -182,6 +206,30 @@ def test_an_ambiguous_file_is_shown_the_columns_that_settle_it(tmp_path, header)
     columns = re.search(r"--columns (\S+)", refusal)[1]
     (snapshot,) = shown(tmp_path, header, *AMBIGUOUS[header], columns=columns).snapshots
     np.testing.assert_allclose(snapshot.power, P)
+
+
+@pytest.mark.parametrize(("third", "role"), [(P / 50, "error"), (P / (1 + 3 * K**1.5), "skip")])
+def test_a_theory_spectrum_is_not_proposed_for_the_errors(tmp_path, third, role):
+    for header in ("", "k P P"):
+        assert shown(tmp_path, header, K, P, third).error.endswith(f"--columns k,P,{role}")
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"), [("k P P_lin(z=0)", None), ("k P P(z = 0)", "k,P,skip")]
+)
+def test_another_columns_heading_does_not_set_the_redshift(tmp_path, header, columns):
+    assert list(shown(tmp_path, header, K, P, 2 * P, columns=columns).source.z) == [0.5]
+
+
+def test_a_redshift_without_its_point_is_read_only_if_it_is_clear(tmp_path):
+    def headed(header, **options):
+        return shown(tmp_path, header, K, P, P / 2, P / 3, name="pk.txt", **options)
+
+    assert list(headed("k z0 z025 z05").source.z) == [0, 0.25, 0.5]
+    for header in ("k z00 z05 z10", "k P_z0 P_z05 P_z15", "outputs z00, z05 and z10"):
+        assert "may mean z = 0.5 or 5" in headed(header).error
+        assert list(headed(header, redshifts=[0, 0.5, 1]).source.z) == [0, 0.5, 1]
+    assert "may mean z = 0.5 or 5" in shown(tmp_path, "", K, P, name="pk_z05.txt").error
 
 
 def test_delta2_is_never_guessed_from_its_size(tmp_path):

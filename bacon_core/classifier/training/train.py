@@ -83,6 +83,9 @@ def train(
         file_options: What the files of a folder do not say for themselves.
     """
     seed = require_whole("seed", seed, 0, 2**63)
+    if file_options:  # The cut applies to the survey, and so to any kind of dataset.
+        k_max = file_options.up_to(k_max).k_max
+        file_options = attrs.evolve(file_options, k_max=None)
     if is_sky_dataset(dataset):
         for_spectra = (prescription, shot_noise, k_max, theory_error, error_curves)
         if survey != "stage4" or two_class or any(option is not None for option in for_spectra):

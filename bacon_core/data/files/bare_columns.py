@@ -17,12 +17,14 @@ def bare_columns(values: Array) -> tuple[list[Column], list[str]]:
 
     The first is k, unless it numbers the rows or is a redshift. Those that prove nothing are P.
     """
+    if len(values) < 2:
+        raise BaconError("It has fewer than two rows.")
     roles: dict[int, Role] = {}
 
     def left() -> list[int]:
         return [index for index in range(values.shape[1]) if index not in roles]
 
-    if values[0, 0] in (0, 1) and len(values) > 1 and (np.diff(values[:, 0]) == 1).all():
+    if values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
         roles[0] = Role.SKIP  # Row numbers, as pandas and R write them.
     if len(left()) < 2:
         raise BaconError("It holds no table: k and P need a column each.")

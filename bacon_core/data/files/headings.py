@@ -44,7 +44,11 @@ _PATTERNS: tuple[tuple[str, Role | None], ...] = (
     (r"\b(?:pk?)?(?:cb|c?dm|gas|stars?|baryons?|nu|gal\w*|halo(?:e?s)?|no ?corr|raw|nw)\b", None),
     (rf"\b(?:{_PLAIN_POWER}|preal|spectrum)\b", Role.POWER),
 )
-_NOT_MATTER = re.compile(r"cb\b|gas|star|gal|halo|\bnu\b")
+_NOT_MATTER = re.compile(r"cb\b|gas|star|gal|halo|baryon|neutrino|\b(?:nu|bh)\b")
+_SUBTRACTED = re.compile(r"subtracted|removed|(less|minus|without|no)[ _*-]?(the )?shot", re.I)
+_NOT_SUBTRACTED = re.compile(
+    r"\b(not|un)[ _-]?(yet |been )?(subtracted|removed)|subtracted\W+(false|no)\b", re.I
+)
 
 
 @attrs.frozen
@@ -142,7 +146,8 @@ def _checked_by_values(item: _Heading, values: Array) -> _Heading:
     """A column headed "a" or "N" is a scale factor or a count only if its values can be."""
     role = item.column.role
     finite = values[np.isfinite(values)]
-    if item.words == "a" and role is Role.SCALE_FACTOR and finite.max(initial=0) > 1.001:
+    too_late = finite.max(initial=0) > times.LAST_SCALE_FACTOR
+    if item.words == "a" and role is Role.SCALE_FACTOR and too_late:
         return attrs.evolve(
             item, column=attrs.evolve(item.column, role=Role.POWER), recognised=False
         )
@@ -196,7 +201,8 @@ def _with_numbers_explained(
     counting = named and (numbers == list(range(1, len(spectra) + 1)) or texts == ["0"])
     if plain and whole and not labels and (counting or times.are_counters(numbers)):
         return columns, []
-    if plain and max(numbers) < 100 and not (whole and named):
+    clear = not (whole and named) and not any(map(times.lacks_its_point, texts))
+    if plain and clear and max(numbers) < 100:
         headings = ", ".join(item.column.heading for item in numbered)
         labelled = [
             attrs.evolve(item.column, z=times.to_number(item.numbers[0]))
@@ -224,21 +230,24 @@ def _with_errors_of_delta2(columns: list[Column]) -> list[Column]:
     return [attrs.evolve(c, role=Role.SKIP, z=None) if c.role is Role.POWER else c for c in columns]
 
 
+def says_shot_noise_is_subtracted(comments: str) -> bool:
+    """Whether the `comments` above a table speak of a shot noise, and say that P is free of it."""
+    speaks_of_it = re.search("shot", comments, re.I) and not _NOT_SUBTRACTED.search(comments)
+    return bool(speaks_of_it and _SUBTRACTED.search(comments))
+
+
 def _with_shot_noise_settled(columns: list[Column], values: Array, comments: str) -> list[Column]:
     """Codes differ in whether P still holds the shot noise that they list beside it."""
     noises = having(columns, Role.SHOT_NOISE)
     spectra = having(columns, Role.POWER) or having(columns, Role.DELTA2)
-    if not noises or not spectra or re.search(r"\b(not|un)[ _-]?(yet )?subtracted", comments, re.I):
+    if not noises or not spectra or _NOT_SUBTRACTED.search(comments):
         return columns
     subtracted = [
         attrs.evolve(column, role=Role.SUBTRACTED_NOISE) if index in noises else column
         for index, column in enumerate(columns)
     ]
-    said = re.search(
-        r"subtracted|removed|(less|minus|without|no)[ _*-]?(the )?shot", comments, re.I
-    )
     below_it = np.sum(values[:, spectra[0]] < values[:, noises[0]] / 2) > 2
-    if said or below_it or not np.nan_to_num(values[:, noises]).any():
+    if _SUBTRACTED.search(comments) or below_it or not np.nan_to_num(values[:, noises]).any():
         return subtracted
     raise BaconError(
         "It lists a shot noise, but does not say whether P still holds it. If P does, add "

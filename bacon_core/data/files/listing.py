@@ -16,20 +16,44 @@ _CONTAINERS = {".json", ".h5", ".hdf5"}
 _NOTES = re.compile(r"readme|licen[cs]e|notes?\b|param|~\$", re.I)
 _MOST_NAMED = 60
 
+# CONCEPT's and GenPK's files have no suffix.
+_WITHOUT_SUFFIX = re.compile(r"powerspec_[\w=.]*\d$|P[KX]-\w+-")
+
 # What codes write beside the total-matter spectrum, by the end of the file's stem.
 _BY_PRODUCTS = {
     r"_pk_cb(_nl)?": "CLASS's cold matter and baryons alone",
-    r"(^|_)(tk|cl|cl_lensed|background|thermodynamics|primordial_Pk)": "CLASS's other output",
-    r"_(transfer_out\w*|\w+Cls)": "CAMB's other output",
+    r"(^|_)(tk|cl|cl_lensed|thermodynamics|primordial_Pk)": "CLASS's other output",
+    r"(^|_)background": "a table of the expansion",
+    r"_(transfer(_out\w*|[_\d]*(z[\d.p]+)?)|\w+Cls)": "CAMB's other output",
     r"^power_(cdm|gas|starBH|neutrino|pressure|matter-)\S*_\d+": "a part of SWIFT's matter",
     r"^powerspec_type\d_\d+": "one of GADGET's types of particle",
-    r"pk\d+_(phi|chi|B|hij|T00\w*|delta(?!N$)\w+|cdm\w*)": "gevolution's other fields",
+    r"pk\d+_(?!deltaN?$)(phi|chi|B|hij|T00|delta|n?cdm|b$|v$|theta|omega|rhoN|psiN)\w*": (
+        "gevolution's other fields"
+    ),
+    r"^Pk_(c|g|s|bh|cb|n)_z=.*": "one species of a CAMELS or Quijote simulation",
+    r"^Pk_\w+_RS\d_z=.*|^pofk_multipole_z.*": "a spectrum in redshift space",
+    r"^(PK-(by|nu|st|xx|DMx\w+)|PX-\w+)-.*": "one of GenPK's other species",
+    r"^PowerGal\..*": "GLAM's galaxies",
+    r"[-_]nu[-_]\d\.\d{4}": "the neutrinos of MP-Gadget or FastPM",
+    r"(?i:(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])(gas|stars|haloe?s|galaxies)([-_].*)?)": (
+        "a spectrum of gas, stars, haloes or galaxies"
+    ),
+    r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|(cosmology|gravitymodel)_.*)": (
+        "a simulation's log"
+    ),
+}
+# These are passed over only beside a twin, whose name has the second text in place of the first.
+_LESSER_TWINS = {
+    (r"_pk(?=\.\w+$)", "_pk_nl"): "CLASS's linear spectra",
+    (r"_cb_z", "_total_z"): "FML's cold matter and baryons alone",
+    (r"^PowerDM\.R\.", "PowerDM.log."): "GLAM's second binning of the same spectra",
 }
 
 
 def _numeric_order(path: Path) -> list[str | int]:
     """By stem, so that CAMB's matterpower.dat comes before its matterpower2.dat."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.stem)]
+    stem = path.name if _WITHOUT_SUFFIX.match(path.name) else path.stem
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", stem)]
 
 
 def announce_skipped(paths: Sequence[Path], reason: str) -> None:
@@ -45,18 +69,27 @@ def why_not_total_matter(path: Path, among: set[Path]) -> str | None:
     for pattern, reason in _BY_PRODUCTS.items():
         if re.search(f"(?:{pattern})$", path.stem):
             return reason
-    if path.stem.endswith("_pk") and path.with_stem(f"{path.stem}_nl") in among:
-        return "CLASS's linear spectra"
+    if path.parent.name == "foldings":
+        return "SWIFT's separate foldings"
+    if path.name.startswith("PK-DM-") and _renamed(path, "^PK-DM", "PK-by").exists():
+        return "the dark matter alone of a simulation with gas"
+    for change, reason in _LESSER_TWINS.items():
+        if path.name and (twin := _renamed(path, *change)) != path and twin in among:
+            return reason
     return None
 
 
+def _renamed(path: Path, pattern: str, replacement: str) -> Path:
+    return path.with_name(re.sub(pattern, replacement, path.name))
+
+
 def spectrum_files(folder: Path) -> list[Path]:
-    """Those in a `folder`, in numeric order, without hidden files, notes and the like."""
+    """The files in a `folder` that may be spectra, in numeric order."""
     if cosmosis.is_section(folder):
         return [folder / cosmosis.POWER_FILE]
     entries = [path for path in storage.visible_entries(folder) if not path.is_dir()]
     candidates = [path for path in entries if not _NOTES.match(path.name)]
-    files = [path for path in candidates if path.suffix.lower() in _TABLES]
+    files = [p for p in candidates if p.suffix.lower() in _TABLES or _WITHOUT_SUFFIX.match(p.name)]
     files = files or [path for path in candidates if path.suffix.lower() in _CONTAINERS]
     if files:
         announce_skipped(sorted(set(entries) - set(files)), f"no spectra in {folder}")

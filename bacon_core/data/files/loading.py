@@ -22,6 +22,7 @@ from bacon_core.theory.spectra import Spectrum
 Inputs = StrPath | Spectrum | Iterable[StrPath | Spectrum]
 
 
+@np.errstate(all="ignore")  # A bad number is reported where it is used, with its line.
 def load_sources(
     files: Inputs, default_z: Array, options: FileOptions, as_one: bool = False
 ) -> list[Source]:

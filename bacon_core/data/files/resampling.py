@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bacon_core.data.binning import POORLY_MEASURED, Binning, listed, roughness
+from bacon_core.data.files.measurement import K_MARGIN, k_limits
 from bacon_core.data.files.snapshot import Snapshot
 from bacon_core.data.files.source import Source
 from bacon_core.data.survey import MIN_BINS, SURVEYS
@@ -83,6 +84,13 @@ def on_bins(source: Source, binning: Binning) -> tuple[Array, list[str]]:
         binning: The bins wanted.
     """
     snapshots = source.around(binning.z)
+    for snapshot in snapshots:
+        for reason, limit in k_limits(snapshot, source.k_max, {}).items():
+            if binning.k[-1] > limit * K_MARGIN:
+                raise BaconError(
+                    f"It is needed up to k = {binning.k[-1]:.3g} h/Mpc, but can be used only up to "
+                    f"{limit:.3g}, {reason}."
+                )
     own_z = np.array([snapshot.z for snapshot in snapshots])
     errors = binning.expected_error
     if errors is None:

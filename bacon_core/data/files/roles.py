@@ -144,8 +144,7 @@ def _wavenumbers(
     high = values[:, upper]
     if centre is not None:
         return values[:, centre], (low, high)
-    with np.errstate(all="ignore"):  # A bad row is reported later, with its line.
-        return shell_mean(low, high), (low, high)
+    return shell_mean(low, high), (low, high)
 
 
 def _partners(

@@ -30,7 +30,12 @@ class Snapshot:
         lines: Where each row stands in a text file.
         position: The place of each value among all the spectrum's, which is a covariance's order.
         box: The side of the periodic box.
-        nyquist: The Nyquist wavenumber of the grid that P was measured on.
+        cells: The cells along one side of the grid that P was measured on.
+        nyquist: The Nyquist wavenumber of that grid.
+        folded: Whether the higher k were measured in a folded box, and so beyond that wavenumber.
+        holds_shot_noise: Whether P still holds a shot noise that the file does not list, if the
+            file or its format tells.
+        particle_spacing: The mean distance between the simulation's particles.
     """
 
     path: Path
@@ -45,7 +50,11 @@ class Snapshot:
     lines: Array | None = None
     position: Array = attrs.Factory(lambda self: np.arange(len(self.k)), takes_self=True)
     box: float | None = None
+    cells: float | None = None
     nyquist: float | None = None
+    folded: bool = False
+    holds_shot_noise: bool | None = None
+    particle_spacing: float | None = None
 
     def take(self, rows: Array | slice) -> "Snapshot":
         """The same snapshot with only these `rows`."""
@@ -84,6 +93,7 @@ class FileContents:
         units: The text in which the file states its units, if any.
         h: The Hubble parameter, if the file gives it.
         dimensionless: Whether the snapshots hold Delta^2 = k^3 P/(2 pi^2) in place of P.
+        in_box_units: Whether k is in units of 2 pi/L and P in units of L^3, for a box of side L.
         covariance: Between its values, if the file holds one.
         power_factor: What its P has been multiplied by, once it is in our units.
     """
@@ -95,11 +105,12 @@ class FileContents:
     units: str = ""
     h: float | None = None
     dimensionless: bool = False
+    in_box_units: bool = False
     covariance: Array | None = None
     power_factor: float = 1.0
 
     def with_facts(self, **facts: Any) -> "FileContents":
-        """The same, with these `facts` set in every snapshot: z, box or nyquist."""
+        """The same, with these `facts` set in every snapshot, such as z or box."""
         snapshots = [attrs.evolve(snapshot, **facts) for snapshot in self.snapshots]
         return attrs.evolve(self, snapshots=snapshots)
 

@@ -8,6 +8,7 @@ import numpy as np
 from bacon_core.data.binning import Z_TOLERANCE, listed
 from bacon_core.data.files import times
 from bacon_core.data.files.covariance import covariance_for
+from bacon_core.data.files.measurement import with_measurement
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.snapshot import FileContents, Snapshot, all_snapshots
 from bacon_core.errors import BaconError
@@ -18,6 +19,12 @@ from bacon_core.theory.grids import Z_RANGE
 _LIKE_GROWTH = 10.0
 # A name may round the redshift that the header gives.
 _ROUNDED_Z = 0.051
+# A simulation's last step may end this far beyond z = 0, which changes P by under 1%.
+_OVERSHOOT = 0.005
+# Even at z = 2.5, P is a larger share than this of P today.
+_LARGEST_ERROR = 0.08
+# If a larger share of the rows repeat a k, the file holds two spectra.
+_MOST_SPLIT_SHELLS = 0.1
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -25,13 +32,14 @@ class Source:
     """One spectrum as its files give it, or why they could not be read.
 
     Attributes:
-        name: That of its files.
+        name: The name of its files.
         snapshots: One per redshift, in the files' order.
         format: The name of the files' format.
         columns: The roles of their columns.
         notes: What was assumed or skipped.
-        side: That of its periodic box in Mpc/h, from the user or from the files.
-        covariance: Of P in (Mpc/h)^6, between the snapshots' `position`s.
+        side: The side of its periodic box in Mpc/h, if that is given or its counts reveal it.
+        covariance: The covariance of P in (Mpc/h)^6, between the snapshots' `position`s.
+        k_max: The highest wavenumber that the user wants, in h/Mpc.
         error: Why it could not be read.
     """
 
@@ -42,6 +50,7 @@ class Source:
     notes: tuple[str, ...] = ()
     side: float | None = None
     covariance: Array | None = None
+    k_max: float | None = None
     error: str | None = None
 
     @property
@@ -89,24 +98,31 @@ def join(
     notes = [note for contents in files for note in contents.notes]
     snapshots = all_snapshots(files)
     redshifts = _redshifts(snapshots, files[0], default_z, options, notes)
+    if 0 not in redshifts:
+        redshifts = _with_last_step_at_zero(redshifts, notes)
     if len(set(redshifts)) < len(redshifts):
         raise BaconError(f"It gives the same redshift twice: {listed(np.array(redshifts))}.")
-    # Rounding leaves a simulation's last output just below z = 0.
-    snapshots = [
-        attrs.evolve(snapshot, z=0.0 if -Z_TOLERANCE < z <= 0 else z)
-        for snapshot, z in zip(snapshots, redshifts, strict=True)
-    ]
+    snapshots = [attrs.evolve(s, z=z + 0.0) for s, z in zip(snapshots, redshifts, strict=True)]
     covariance = covariance_for(snapshots, files[0], options, notes)
     tidy = [_in_order(snapshot, notes) for snapshot in snapshots]
+    tidy, side = with_measurement(tidy, options, covariance is not None, notes)
     return Source(
         name=name,
         snapshots=tidy,
         format=files[0].format,
         columns=files[0].columns,
         notes=tuple(dict.fromkeys(notes)),
-        side=_side(snapshots, options),
+        side=side,
         covariance=covariance,
+        k_max=options.k_max,
     )
+
+
+def _with_last_step_at_zero(redshifts: list[float], notes: list[str]) -> list[float]:
+    last = max((z for z in redshifts if -_OVERSHOOT <= z < 0), default=None)
+    if last is not None and last < -Z_TOLERANCE:
+        notes.append(f"Took z = {last:g} for a last step that ends at z = 0.")
+    return [0.0 if z == last else z for z in redshifts]
 
 
 def _redshifts(
@@ -116,7 +132,7 @@ def _redshifts(
     options: FileOptions,
     notes: list[str],
 ) -> list[float]:
-    """Of each snapshot: the user's, its file's own, its name's, or else that of its position."""
+    """Each snapshot's redshift: the user's, the file's own, the name's, or else the default."""
     in_one_file = len(first.snapshots) > 1
     stated = [snapshot.z for snapshot in snapshots]
     if options.redshifts is not None:
@@ -128,7 +144,7 @@ def _redshifts(
                 f"{_advice(first)}"
             )
         for own, given in zip(stated, declared, strict=True):
-            if own is not None and abs(own - given) > Z_TOLERANCE:
+            if own is not None and abs(own - given) > (_OVERSHOOT if own < 0 else Z_TOLERANCE):
                 raise BaconError(f"It says z = {own:g} where --redshifts says {given:g}.")
         if None in stated and in_one_file and not options.columns:
             _require_like_growth(snapshots, np.array(declared), first)
@@ -144,7 +160,10 @@ def _redshifts(
         notes.append(f"It names no redshifts; assumed z = {listed(default_z)}, in that order.")
         return default_z.tolist()
 
-    in_names = times.redshifts_in_names([snapshot.path for snapshot in snapshots])
+    paths = [snapshot.path for snapshot in snapshots]
+    if None in stated:
+        times.require_clear_names(paths)
+    in_names = times.redshifts_in_names(paths)
     result = []
     for snapshot, named in zip(snapshots, in_names, strict=True):
         z = named if snapshot.z is None else snapshot.z
@@ -163,19 +182,34 @@ def _redshifts(
 
 
 def _advice(contents: FileContents) -> str:
-    """How to say that some of the columns of P are errors, where that could be so."""
+    """How to say that only some of the columns are P. Errors are proposed only if they can be."""
     columns = list(contents.columns)
     spectra = [index for index, name in enumerate(columns) if name == "P"]
     if len(spectra) < 2:
         return ""
     for index in spectra[1:]:
         columns[index] = "skip"
-    if len(spectra) % 2 == 0 and "error" not in columns:
-        amplitudes = [np.nanmedian(np.abs(snapshot.power)) for snapshot in contents.snapshots]
-        small = np.argsort(amplitudes)[: len(spectra) // 2]
-        for number, index in enumerate(spectra):
-            columns[index] = "error" if number in small else "P"
+    errors = _likely_errors(contents.snapshots) if "error" not in columns else []
+    for number, index in enumerate(spectra if errors else []):
+        columns[index] = "error" if number in errors else "P"
     return f" If not all are P, name each one's role, as in --columns {','.join(columns)}"
+
+
+def _likely_errors(snapshots: list[Snapshot]) -> list[int]:
+    """The half of the `snapshots` that are too small to be spectra beside the rest, if any are.
+
+    A prediction or a linear spectrum agrees with P on large scales, and an error does not.
+    """
+    if len(snapshots) % 2:
+        return []
+    by_size = np.argsort([np.nanmedian(np.abs(snapshot.power)) for snapshot in snapshots])
+    errors, spectra = np.sort(by_size.reshape(2, -1)).tolist()
+    for error, spectrum in zip(errors, spectra, strict=True):
+        share = (snapshots[error].power / snapshots[spectrum].power)[np.argsort(snapshots[0].k)]
+        large_scales = share[: len(share) // 3 + 1]
+        if not (0 < np.nanmedian(share) < _LARGEST_ERROR and np.nanmedian(large_scales) < 0.5):
+            return []
+    return errors
 
 
 def _require_like_growth(snapshots: list[Snapshot], z: Array, first: FileContents) -> None:
@@ -200,6 +234,8 @@ def _in_order(snapshot: Snapshot, notes: list[str]) -> Snapshot:
     rows = rows[np.argsort(snapshot.k[rows], kind="stable")]
     repeated = np.diff(snapshot.k[rows], prepend=0) == 0
     clash = repeated & (np.abs(np.diff(snapshot.power[rows], prepend=0)) > 0)
+    if 0 < clash.sum() < _MOST_SPLIT_SHELLS * len(rows) and snapshot.modes is not None:
+        return _with_shells_rejoined(snapshot.take(rows), np.flatnonzero(~repeated))
     if clash.any():
         row = rows[clash][0]
         raise BaconError(
@@ -210,12 +246,9 @@ def _in_order(snapshot: Snapshot, notes: list[str]) -> Snapshot:
     return snapshot.take(rows[~repeated])
 
 
-def _side(snapshots: list[Snapshot], options: FileOptions) -> float | None:
-    sides = [side for side in (options.box, *(s.box for s in snapshots)) if side]
-    if sides and max(sides) > 1.02 * min(sides):
-        other = next(side for side in sides if not 0.98 < side / sides[0] < 1.0199)
-        first = "--box says" if options.box else "another of its files says"
-        raise BaconError(
-            f"It says that its box is {other:.4g} Mpc/h, where {first} {sides[0]:.4g}."
-        )
-    return sides[0] if sides else None
+def _with_shells_rejoined(snapshot: Snapshot, starts: Array) -> Snapshot:
+    """Rounding can split modes of one length between two bins, which then have the same k."""
+    assert snapshot.modes is not None
+    modes = np.add.reduceat(snapshot.modes, starts)
+    power = np.add.reduceat(snapshot.modes * snapshot.power, starts) / modes
+    return attrs.evolve(snapshot.take(starts), modes=modes, power=power)

@@ -14,6 +14,7 @@ from bacon_core.errors import BaconError
 
 MAX_FILE_BYTES = 20_000_000
 _HEADER_LINES = 80
+_FOOTER_LINES = 24
 
 
 def require_small(size: int, limit: int = MAX_FILE_BYTES) -> None:
@@ -51,20 +52,31 @@ class TextFile:
         return parse_table(self.lines)
 
     @cached_property
-    def _header(self) -> str:
-        return "\n".join(line[:2000] for line in self.lines[:_HEADER_LINES])
+    def _ends(self) -> str:
+        lines = self.lines[:_HEADER_LINES] + self.lines[_HEADER_LINES:][-_FOOTER_LINES:]
+        return "\n".join(line[:2000] for line in lines)
 
     def find(self, pattern: str) -> re.Match[str] | None:
-        """Search the first lines for a `pattern`, in any letter case."""
-        return re.search(pattern, self._header, re.I | re.M)
+        """Search the first and the last lines for a `pattern`, in any letter case."""
+        return re.search(pattern, self._ends, re.I | re.M)
 
-    def number_after(self, label: str) -> float | None:
-        """The number after the pattern `label` and "=" in the first lines, if there is one."""
-        match = self.find(rf"{label}\W*=[\s\[,;\"]*(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)")
+    def number_after(self, label: str, sign: str = "=") -> float | None:
+        """The number after the pattern `label` and a `sign` in those lines, if there is one."""
+        number = r"-?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?"
+        joint = r"[ \t,;|\"]" if sign == " " else rf"\W*{sign}"
+        match = self.find(rf"{label}{joint}[\s\[,;\"]*({number})")
         return float(match[1].replace(",", ".")) if match else None
 
-    def read_as(self, name: str, roles: Sequence[Role]) -> FileContents:
-        """The contents of a file of the format `name`, whose columns have these `roles`."""
+    def read_as(self, name: str, roles: Sequence[Role], skip_rest: bool = False) -> FileContents:
+        """The contents of a file of a known format.
+
+        Args:
+            name: The format's name.
+            roles: The role of each column.
+            skip_rest: Whether the file may have further columns, which are then skipped.
+        """
+        if skip_rest:
+            roles = [*roles, *[Role.SKIP] * (self.table.values.shape[1] - len(roles))]
         headings = self.table.headings[-1] if self.table.headings else ()
         if len(headings) != len(roles):
             headings = ("",) * len(roles)

@@ -1,19 +1,23 @@
 """Redshifts and scale factors, as people write them in headings, comments and file names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bacon_core.errors import BaconError
 
 NUMBER = r"(?:\d*\.|\d+p)\d+(?:e[-+]?\d+)?|\d+\.?"
+LAST_SCALE_FACTOR = 1.05
+"""A simulation's last step may end a little beyond a = 1."""
 
+# After "=" a minus is a sign. Elsewhere it is a hyphen, unless the number is close to zero.
+_SIGN = r"(?:(?<==)-|(?<==[ *])-|-(?=0[.p]00))?"
 _START = r"(?<![a-z])(?:pk?|pnl|dp|err)?"
 _Z = r"z(?:_?(?:eff|mean|mid|bin|snap|out))?|redshifts?"
 _A = r"a(?:_?expn?)?|(?:scale|expansion)[ _*-]?factors?"
 # In running text, a lone "a" is a scale factor only before "=" or ":".
 _IN_TEXT = rf"{_START}(?:(?P<z>{_Z})|(?:{_A})(?<![ \t]a)(?<!^a)|(?:{_A})(?=[\s*]*[=:]))"
-_LABEL = re.compile(rf"{_IN_TEXT}[\s*]*[=_:(]?[\s*]*(?P<value>{NUMBER})", re.I)
+_LABEL = re.compile(rf"{_IN_TEXT}[\s*]*[=_:(]?[\s*]*(?P<value>{_SIGN}(?:{NUMBER}))", re.I)
 _LIST = re.compile(
     rf"{_IN_TEXT}(?![a-z])[^\d\n]{{0,12}}"
     rf"(?P<values>(?:(?:{NUMBER})(?:[\s,;]+|$|(?=[])]))(?:and )?)+)",
@@ -21,12 +25,12 @@ _LIST = re.compile(
 )
 _IN_HEADING = re.compile(
     rf"(?:(?<![a-z])|(?<=\bp)|(?<=\bpk)|(?<=\bpnl)|(?<=\bdp)|(?<=\berr))"
-    rf"(?:(?P<z>{_Z})|{_A})[\s*]*[=_:(]?[\s*]*(?P<value>{NUMBER})",
+    rf"(?:(?P<z>{_Z})|{_A})[\s*]*[=_:(]?[\s*]*(?P<value>{_SIGN}(?:{NUMBER}))",
     re.I,
 )
 _IN_NAME = re.compile(
     r"(?:(?<![a-z])|(?<=\bpk))"
-    r"(?:(?P<z>z[=_]?|redshift[=_])|a[=_]?(?=[01][.p]\d))(?P<value>\d+(?:[.p]\d+)?)",
+    rf"(?:(?P<z>z[=_]?|redshift[=_])|a[=_]?(?=[01][.p]\d))(?P<value>{_SIGN}\d+(?:[.p]\d+)?)",
     re.I,
 )
 _LONGEST_LINE = 2000
@@ -38,14 +42,58 @@ def to_number(text: str) -> float:
 
 
 def redshift_of(a: float) -> float:
-    """z = 1/a - 1, without the rounding that a printed scale factor `a` leaves."""
-    if not 0 < a < 1.001:
+    """z = 1/a - 1, without the rounding that a scale factor `a` printed to four decimals leaves."""
+    if not 0 < a <= LAST_SCALE_FACTOR:
         raise BaconError(f"It gives a scale factor of {a:g}; one from 0 to 1 is needed.")
-    return max(round(1 / a - 1, 5), 0.0)
+    z = 1 / a - 1
+    return round(z, 2) if abs(1 / (1 + round(z, 2)) - a) < 5e-5 else round(z, 5)
+
+
+def lacks_its_point(text: str) -> bool:
+    """Whether a number's `text`, such as "05", has a leading zero and no decimal point."""
+    return bool(re.fullmatch(r"0+[1-9]\d*", text))
 
 
 def _redshift(match: re.Match[str], text: str) -> float:
-    return to_number(text) if match["z"] else redshift_of(to_number(text))
+    if not match["z"]:
+        return redshift_of(to_number(text))
+    return float(f"0.{text[1:]}") if lacks_its_point(text) else to_number(text)
+
+
+def _unclear(matches: Iterable[re.Match[str] | None]) -> re.Match[str] | None:
+    """A label such as z05, unless the other `matches` show that it is 0.5 and no padded 5.
+
+    Beside z1 or z025 it is not padded. Beside z00, z10 or nothing, it may be.
+    """
+    whole = [match for match in matches if match and match["z"] and match["value"].isdecimal()]
+    texts = [match["value"] for match in whole]
+    uneven = len(set(map(len, texts))) > 1
+    if uneven and all(len(text) == 1 or text[0] == "0" for text in texts):
+        return None
+    return next((match for match in whole if lacks_its_point(match["value"])), None)
+
+
+def _refusal(label: re.Match[str]) -> BaconError:
+    text = label["value"]
+    return BaconError(
+        f"Its label '{label[0]}' has no decimal point, so it may mean z = 0.{text[1:]} or "
+        f"{int(text)}. Write the point, or give the redshifts in their order with --redshifts."
+    )
+
+
+def without_unclear_labels(texts: Sequence[str], redshifts_declared: bool) -> list[str]:
+    """The `texts` of a file's headings or comments, with no redshift that could be misread.
+
+    If one could, the file is refused, unless the user has declared its redshifts. Then each label
+    is removed, and a heading that was only a label becomes P.
+    """
+    lines = [text[:_LONGEST_LINE] for text in texts]
+    label = _unclear(match for line in lines for match in _IN_HEADING.finditer(line))
+    if label is None:
+        return list(texts)
+    if not redshifts_declared:
+        raise _refusal(label)
+    return [_IN_HEADING.sub("", line) or "P" for line in lines]
 
 
 def split_heading(heading: str) -> tuple[str, float | None]:
@@ -73,14 +121,31 @@ def redshifts_above(preamble: Sequence[str], count: int) -> list[float] | None:
         )
         only_redshifts = [label for label in labels if label[0]["z"]]
         for found in (only_redshifts, labels, *lists):
-            if len(found) == count and all(m["z"] or 0 < to_number(t) <= 1 for m, t in found):
+            if len(found) == count and all(_can_be_a_time(*label) for label in found):
                 return [_redshift(match, text) for match, text in found]
     return None
+
+
+def _can_be_a_time(match: re.Match[str], text: str) -> bool:
+    return bool(match["z"]) or 0 < to_number(text) <= LAST_SCALE_FACTOR
 
 
 def without_redshift(path: Path) -> str:
     """A `path` without the labels, such as z0.5, in its name and in its folder's."""
     return str(path.parent.parent / _IN_NAME.sub("", f"{path.parent.name}/{path.name}").lstrip("/"))
+
+
+def _labels_in_names(paths: Sequence[Path]) -> list[re.Match[str] | None]:
+    matches = [_IN_NAME.search(path.name) for path in paths]
+    if not any(matches) and len({path.parent for path in paths}) == len(paths):
+        return [_IN_NAME.search(path.parent.name) for path in paths]
+    return matches
+
+
+def require_clear_names(paths: Sequence[Path]) -> None:
+    """Refuse the `paths` of one spectrum's files if the redshifts in their names are ambiguous."""
+    if label := _unclear(_labels_in_names(paths)):
+        raise _refusal(label)
 
 
 def redshifts_in_names(paths: Sequence[Path]) -> list[float | None]:
@@ -89,15 +154,20 @@ def redshifts_in_names(paths: Sequence[Path]) -> list[float | None]:
     CLASS's z1, z2, ... count files. So whole numbers are redshifts only after "=", or beside a
     name that has a zero or a fraction.
     """
-    matches = [_IN_NAME.search(path.name) for path in paths]
-    if not any(matches) and len({path.parent for path in paths}) == len(paths):
-        matches = [_IN_NAME.search(path.parent.name) for path in paths]
-    proven = any(
-        "=" in match[0] or not match["value"].isdecimal() or match["value"] == "0"
-        for match in matches
-        if match
+    matches = _labels_in_names(paths)
+    texts = [match["value"] for match in matches if match]
+    proven = any("=" in match[0] for match in matches if match) or any(
+        not text.isdecimal() or text == "0" or lacks_its_point(text) for text in texts
     )
-    return [_redshift(match, match["value"]) if match and proven else None for match in matches]
+    if not proven or _unclear(matches):
+        return [None] * len(paths)
+    return [match and _redshift(match, match["value"]) for match in matches]
+
+
+def redshift_ending_name(path: Path) -> float | None:
+    """The redshift of a file whose `path` ends in a bare scale factor, as in pk_0.5000.txt."""
+    match = re.search(r"[-_](\d\.\d{4}(?:e-\d\d)?)$", path.stem)
+    return redshift_of(float(match[1])) if match and not _IN_NAME.search(path.name) else None
 
 
 def are_counters(values: Sequence[float]) -> bool:

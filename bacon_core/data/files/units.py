@@ -35,13 +35,21 @@ def in_our_units(contents: FileContents, options: FileOptions) -> FileContents:
     power_factor = h**3 if power_lacks_h or options.power_lacks_h else 1.0
     k_factor *= 1e3 if _K_IN_KPC.search(stated) else 1
     power_factor *= 1e-9 if _P_IN_KPC.search(stated) else 1
+    if contents.in_box_units:
+        if options.box is None:
+            raise BaconError(
+                f"It is a file of {contents.format}, whose k and P are in units of the box. Give "
+                "the box's side in Mpc/h with --box L."
+            )
+        k_factor = 2 * np.pi / options.box
+        power_factor = options.box**3
+        contents = contents.with_note("Its k and P are in units of the box, and were converted.")
 
     snapshots = []
     for snapshot in contents.snapshots:
         factor: Array | float = power_factor
         if contents.dimensionless:
-            with np.errstate(all="ignore"):  # A bad k is reported later, with its line.
-                factor = 2 * np.pi**2 / (snapshot.k * k_factor) ** 3
+            factor = 2 * np.pi**2 / (snapshot.k * k_factor) ** 3
         snapshots.append(_scaled(snapshot, k_factor, factor))
     if contents.dimensionless:
         contents = contents.with_note("It holds Delta^2 = k^3 P/(2 pi^2), which was turned into P.")
@@ -61,7 +69,6 @@ def _require_options(k_lacks_h: bool, power_lacks_h: bool, options: FileOptions)
         )
 
 
-@np.errstate(invalid="ignore")
 def _scaled(snapshot: Snapshot, k_factor: float, power_factor: Array | float) -> Snapshot:
     factors = {
         **dict.fromkeys(("k", "k_min", "k_max", "nyquist"), k_factor),

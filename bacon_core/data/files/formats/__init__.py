@@ -7,13 +7,19 @@ from pathlib import Path
 
 from bacon_core.data.files.formats import (
     arrays,
+    concept,
     cosmosis,
     fable,
+    fastpm,
+    fml,
     gadget,
+    genpk,
     gevolution,
     glam,
     hmcode,
+    mp_gadget,
     nbodykit,
+    powmes,
     pypower,
     swift,
     tables,
@@ -22,7 +28,12 @@ from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.snapshot import FileContents
 from bacon_core.data.files.text_file import TextFile, read_bytes
 
-_TEXT_READERS = (cosmosis, nbodykit, gadget, hmcode, swift, glam, gevolution, fable, pypower)
+_KNOWN_BY_THEIR_HEADERS = (
+    *(cosmosis, nbodykit, gadget, hmcode, swift, glam, gevolution, fable, pypower),
+    *(mp_gadget, fastpm, fml, concept),
+)
+# These need the file's table, which the files of some of the formats above do not have.
+_KNOWN_BY_THEIR_NUMBERS = (powmes, genpk)
 
 
 def read_file(path: Path, options: FileOptions) -> FileContents:
@@ -33,7 +44,7 @@ def read_file(path: Path, options: FileOptions) -> FileContents:
     if start.startswith((b"\x93NUMPY", b"PK")) and b"\0" in start:
         return arrays.read_numpy(path, options)
     file = TextFile.open(path)
-    for reader in () if options.columns else _TEXT_READERS:
+    for reader in () if options.columns else (*_KNOWN_BY_THEIR_HEADERS, *_KNOWN_BY_THEIR_NUMBERS):
         if contents := reader.read(file):
             return contents
     return tables.read(path, file.table, options)

@@ -1,7 +1,5 @@
 """The FABLE release: k, P, P before its corrections, and modes. Its lengths have no h."""
 
-import math
-
 import attrs
 
 from bacon_core.data.files.roles import Role
@@ -19,4 +17,4 @@ def read(file: TextFile) -> FileContents | None:
     cells = file.number_after(r"ngrid\W+cells")
     contents = file.read_as("FABLE", [Role.K, Role.POWER, Role.SKIP, Role.MODES])
     contents = attrs.evolve(contents, units="1/Mpc; Mpc^3", h=file.number_after("h0"))
-    return contents.with_facts(z=redshift_of(a), box=box, nyquist=cells and math.pi * cells / box)
+    return contents.with_facts(z=redshift_of(a), box=box, cells=cells)

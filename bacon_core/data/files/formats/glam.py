@@ -1,22 +1,39 @@
-"""GLAM's and MG-GLAM's PowerDM.log.*.dat: the bin's number, k, modes and P."""
+"""GLAM's and MG-GLAM's PowerDM.*.dat: the bin's number, k, modes and a raw P.
 
-import math
+The code computes a corrected spectrum, but stores (P + 1/n) W. Here n is the density of particles,
+which the file does not give, and W = 1 - (2/3) sin^2(pi k/(2 k_Nyquist)) is the window of
+cloud-in-cell assignment (Jing 2005, astro-ph/0409240, equation 21).
+"""
+
+import attrs
+import numpy as np
 
 from bacon_core.data.files.roles import Role
 from bacon_core.data.files.snapshot import FileContents
 from bacon_core.data.files.text_file import TextFile
+from bacon_core.errors import BaconError
 
 
 def read(file: TextFile) -> FileContents | None:
     """The contents of `file`, if GLAM wrote it. Further columns are in redshift space."""
     if not (file.find(r"\bAexpn\W*=") and file.find(r"\bk/Mpch\b")):
         return None
-    roles = [Role.SKIP, Role.K, Role.MODES, Role.POWER]
-    roles += [Role.SKIP] * (file.table.values.shape[1] - len(roles))
-    cells = file.number_after("Ngrid")
+    if file.find(r"\bNgalaxies\b"):
+        raise BaconError("It is GLAM's spectrum of galaxies. P of all matter is needed.")
     nyquist = file.number_after("kNyq")
-    return file.read_as("GLAM", roles).with_facts(
+    if not nyquist:
+        raise BaconError("Its header lacks kNyq, without which GLAM's window cannot be removed.")
+    if file.find("P0_redshift"):
+        nyquist /= 2  # These are measured on a coarser grid, but list the finer grid's frequency.
+    cells = file.number_after("Ngrid")
+    contents = file.read_as("GLAM", [Role.SKIP, Role.K, Role.MODES, Role.POWER], skip_rest=True)
+    (raw,) = contents.snapshots
+    window = 1 - 2 / 3 * np.sin(np.pi * raw.k / (2 * nyquist)) ** 2
+    contents = attrs.evolve(contents, snapshots=[attrs.evolve(raw, power=raw.power / window)])
+    return contents.with_note("GLAM's cloud-in-cell window was divided out of P.").with_facts(
         z=file.number_after("Redshift"),
+        box=np.pi * cells / nyquist if cells else None,
+        cells=cells,
         nyquist=nyquist,
-        box=math.pi * cells / nyquist if cells and nyquist else None,
+        holds_shot_noise=True,
     )

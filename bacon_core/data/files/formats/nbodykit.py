@@ -58,5 +58,5 @@ def _snapshot(file: TextFile, result: dict[str, Any], facts: dict[str, Any]) -> 
         modes=columns["modes"],
         shot_noise=shot_noise,
         box=box,
-        nyquist=np.pi * cells / box if box and cells else None,
+        cells=cells or None,
     )

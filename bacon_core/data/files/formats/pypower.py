@@ -1,7 +1,5 @@
 """pypower's save_txt: modes, the bin's centre, its mean k, and multipoles without shot noise."""
 
-import math
-
 import numpy as np
 
 from bacon_core.data.files.roles import Role
@@ -14,11 +12,8 @@ def read(file: TextFile) -> FileContents | None:
     if not file.find(r"\bnmodes\W+kmid\W+kavg\W+P0\(k\)"):
         return None
     roles = [Role.MODES, Role.SKIP, Role.K, Role.POWER]
-    roles += [Role.SKIP] * (file.table.values.shape[1] - len(roles))
-    box = file.number_after("boxsize")
-    cells = file.number_after("nmesh")
-    return file.read_as("pypower", roles).with_facts(
-        box=box,
-        nyquist=math.pi * cells / box if box and cells else None,
+    return file.read_as("pypower", roles, skip_rest=True).with_facts(
+        box=file.number_after("boxsize"),
+        cells=file.number_after("nmesh"),
         shot_noise=np.full(len(file.table.values), file.number_after("shotnoise") or 0.0),
     )

@@ -1,4 +1,4 @@
-"""Plain tables: CAMB, CLASS, van Daalen's library, FML, MG-PICOLA, Pylians, and users' own."""
+"""Plain tables: CAMB, CLASS, van Daalen's library, MG-PICOLA, Pylians, and users' own."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,12 @@ import attrs
 
 from bacon_core.data.files import times
 from bacon_core.data.files.bare_columns import bare_columns
-from bacon_core.data.files.headings import declared_columns, headed_columns, names_wavenumber
+from bacon_core.data.files.headings import (
+    declared_columns,
+    headed_columns,
+    names_wavenumber,
+    says_shot_noise_is_subtracted,
+)
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.roles import VALUES, Column, Role, having, option_for, read_table
 from bacon_core.data.files.snapshot import FileContents
@@ -27,6 +32,8 @@ _STATED_UNIT = re.compile(
 
 def read(path: Path, table: TextTable, options: FileOptions) -> FileContents:
     """A `table` of the file at `path`, read by the `options`, its headings or its values."""
+    declared_times = any(column.z is not None for column in declared_columns(options.columns or ()))
+    table = _with_clear_labels(table, declared_times or options.redshifts is not None)
     headings = _headings(table)
     comments = "\n".join(line[:2000] for line in table.preamble)
     notes: list[str] = []
@@ -46,8 +53,16 @@ def read(path: Path, table: TextTable, options: FileOptions) -> FileContents:
         notes.append(f"Skipped the columns without numbers: {', '.join(table.empty)}.")
 
     contents = read_table(path, table, columns, "table")
+    if says_shot_noise_is_subtracted(comments):
+        contents = contents.with_facts(holds_shot_noise=False)
     units = " ; ".join([contents.units, *_STATED_UNIT.findall(comments)])
     return attrs.evolve(contents, notes=(*notes, *contents.notes), units=units)
+
+
+def _with_clear_labels(table: TextTable, redshifts_declared: bool) -> TextTable:
+    preamble = times.without_unclear_labels(table.preamble, redshifts_declared)
+    headings = (times.without_unclear_labels(row, redshifts_declared) for row in table.headings)
+    return attrs.evolve(table, preamble=tuple(preamble), headings=tuple(map(tuple, headings)))
 
 
 def _headings(table: TextTable) -> tuple[str, ...]:
@@ -74,11 +89,19 @@ def _with_redshifts_above(columns: list[Column], table: TextTable) -> list[Colum
     spectra = having(columns, Role.POWER) or having(columns, Role.DELTA2)
     if not spectra or any(columns[index].z is not None for index in spectra):
         return columns
-    found = times.redshifts_above(table.preamble, len(spectra))
+    # A label in another column's heading, such as P_lin(z=0), is that column's alone.
+    others = [c.heading for c in columns if c.role in (Role.SKIP, Role.LINEAR)]
+    labelled = [_squeezed(text) for text in others if times.split_heading(text)[1] is not None]
+    lines = [line for line in table.preamble if not any(h in _squeezed(line) for h in labelled)]
+    found = times.redshifts_above(lines, len(spectra))
     if not found or (len(found) > 1 and times.are_counters(found)):
         return columns
     redshifts = dict(zip(spectra, found, strict=True))
     return [attrs.evolve(c, z=redshifts.get(index, c.z)) for index, c in enumerate(columns)]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s*]", "", text)
 
 
 def _require_nothing_unread(columns: list[Column], table: TextTable, options: FileOptions) -> None:

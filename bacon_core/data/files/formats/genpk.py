@@ -1,0 +1,25 @@
+"""GenPK's PK-DM-SNAPSHOT: k in units of 2 pi/L, P/V and modes, with no headings.
+
+The bins reach the corner of the grid, and P still holds the shot noise.
+"""
+
+import attrs
+import numpy as np
+
+from bacon_core.data.files.roles import Role
+from bacon_core.data.files.snapshot import FileContents
+from bacon_core.data.files.text_file import TextFile
+
+# The two shortest lengths on the lattice, and the modes of each.
+_FIRST_ROWS = ((1, 6), (np.sqrt(2), 12))
+
+
+def read(file: TextFile) -> FileContents | None:
+    """The contents of `file`, if its first rows are those of GenPK."""
+    values = file.table.values
+    if values.shape[1] != 3 or len(values) < 2:
+        return None
+    if not np.allclose(values[np.argsort(values[:, 0])[:2], ::2], _FIRST_ROWS, 1e-3):
+        return None
+    contents = file.read_as("GenPK", [Role.K, Role.POWER, Role.MODES])
+    return attrs.evolve(contents, in_box_units=True).with_facts(holds_shot_noise=True)

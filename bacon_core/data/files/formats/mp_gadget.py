@@ -1,0 +1,17 @@
+"""MP-Gadget's powerspectrum-A.txt: k, P, modes, and P scaled to z = 0 by linear growth.
+
+A is the scale factor, which only the name gives. The bins reach the corner of the force's grid.
+"""
+
+from bacon_core.data.files import times
+from bacon_core.data.files.roles import Role
+from bacon_core.data.files.snapshot import FileContents
+from bacon_core.data.files.text_file import TextFile
+
+
+def read(file: TextFile) -> FileContents | None:
+    """The contents of `file`, if MP-Gadget wrote it."""
+    if not file.find(r"\bk\W+P\W+N\W+P\(z=0\)"):
+        return None
+    contents = file.read_as("MP-Gadget", [Role.K, Role.POWER, Role.MODES, Role.SKIP])
+    return contents.with_facts(z=times.redshift_ending_name(file.path), holds_shot_noise=True)

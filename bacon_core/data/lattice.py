@@ -1,0 +1,135 @@
+"""What a spectrum's wavenumbers and counts of modes reveal of the box and grid that measured it.
+
+The modes of a periodic box of side L form a cubic lattice, whose spacing is the fundamental
+wavenumber 2 pi/L. A grid of N cells a side holds the N^3 modes nearest to the origin.
+"""
+
+import itertools
+
+import numpy as np
+
+from bacon_core.data.bands import edges_of, with_edges
+from bacon_core.data.files.snapshot import Snapshot
+from bacon_core.data.noise.box import shell_modes
+from bacon_core.theory.arrays import Array
+
+CORNER = np.sqrt(3)
+"""The wavenumber of a grid's corner, over the grid's Nyquist frequency."""
+
+# Larger counts may have been rounded when they were printed.
+_EXACT_COUNT = 10_000
+# A box's side is judged by spheres that hold this many modes. Smaller spheres feel the lattice, and
+# larger ones may reach the part of a spectrum that was measured in a folded box.
+_MODES_IN_SPHERE = (1000, 20_000)
+# Steps in k belong to one run if neighbours differ by less than this factor.
+_SAME_STEP = 1.3
+_SHORTEST_RUN = 3
+# The slope d ln P/d ln k of a nonlinear matter spectrum lies in this range beyond `_TURNOVER_K`.
+_PHYSICAL_SLOPES = (-3.0, -0.8)
+_TURNOVER_K = 0.1  # h/Mpc
+
+
+def _runs(k: Array) -> list[tuple[int, int, float]]:
+    """The first row, the last row and the step of each run of evenly spaced wavenumbers `k`."""
+    steps = np.diff(k)
+    breaks = np.flatnonzero(np.abs(np.diff(np.log(steps))) > np.log(_SAME_STEP)) + 1
+    return [
+        (first, last, float(np.median(steps[first:last])))
+        for first, last in itertools.pairwise([0, *breaks, len(steps)])
+        if last - first >= _SHORTEST_RUN
+    ]
+
+
+def side_from_steps(k: Array) -> float | None:
+    """The side of the box whose first shells, each one fundamental wide, have the rising `k`.
+
+    The side is in the inverse unit of `k`. It is None if the wavenumbers are not those of shells.
+    """
+    if not (k[0] > 0 and (np.diff(k) > 0).all() and (runs := _runs(k))):
+        return None
+    count = runs[0][1]  # The run's last row may belong to the next folding.
+    fundamental = k[count - 1] / count
+    is_shell = np.abs(k[:count] / fundamental - np.arange(1, count + 1)) < 0.3
+    return float(2 * np.pi / fundamental) if is_shell.all() else None
+
+
+def folding(k: Array, side: float) -> Array:
+    """By what factor a box of this `side` was folded to measure each of `k`; 1 if it was not.
+
+    POWMES (Colombi et al. 2009, arXiv:0811.0313) and SWIFT reach small scales by folding the box
+    again and again. Their bins are one fundamental of the folded box wide, so the step in k is
+    multiplied by a whole number at each fold. A row between two steps is given the larger factor.
+    """
+    multiples = k * side / (2 * np.pi)
+    runs = _runs(multiples)
+    factors = [round(step) for *_, step in runs]
+    unfolded = np.ones(len(k))
+    if len(runs) < 2 or factors[0] != 1:
+        return unfolded
+    if any(later <= earlier or later % earlier for earlier, later in itertools.pairwise(factors)):
+        return unfolded
+    result = unfolded.copy()
+    for (first, _, _), factor in zip(runs, factors, strict=True):
+        result[first:] = factor
+    # Bins that were merely widened are not centred on whole multiples of their width.
+    shells = (multiples / result)[result > 1]
+    return result if np.mean(np.abs(shells - np.rint(shells)) < 0.25) > 0.7 else unfolded
+
+
+def side_from_modes(snapshot: Snapshot) -> float:
+    """The side, in Mpc/h, of the box that has as many independent modes as a `snapshot` lists."""
+    assert snapshot.modes is not None
+    low, high = edges_of(with_edges(snapshot))
+    enclosed = np.cumsum(snapshot.modes)
+    volumes = enclosed / shell_modes(1.0, low[0], high)
+    inside_grid = max(np.sum(snapshot.k < snapshot.k[-1] / CORNER), 1)
+    first, last = np.minimum(np.searchsorted(enclosed, _MODES_IN_SPHERE), inside_grid - 1)
+    return float(np.median(volumes[first : max(last + 1, min(inside_grid, 8))]) ** (1 / 3))
+
+
+def counts_both_signs(snapshot: Snapshot, side: float | None) -> bool:
+    """Whether a `snapshot` counts k and -k as two modes, as about half of all codes do.
+
+    The box's `side` shows it. Without the side, such counts are all even, except on the faces of
+    the grid, where a mode can be its own mirror image.
+    """
+    assert snapshot.modes is not None
+    if side is not None:
+        return (side_from_modes(snapshot) / side) ** 3 > np.sqrt(2)
+    exact = snapshot.modes < _EXACT_COUNT
+    inside_grid = snapshot.k < 0.95 * snapshot.k[-1] / CORNER
+    counts = snapshot.modes[exact & (inside_grid | (np.arange(len(exact)) < 4))]
+    return len(counts) >= 4 and not (counts % 2).any()
+
+
+def cells_from_corner(snapshot: Snapshot, side: float) -> int | None:
+    """The cells along one side of a `snapshot`'s grid, if its bins reach that grid's corner.
+
+    Many codes bin every mode of their grid. Their counts then add up to the cube of the cells.
+    Without counts, the last k must be the corner of a grid of an ordinary size, and P must show the
+    damage that a grid does beyond its Nyquist frequency.
+
+    Args:
+        snapshot: The spectrum, in h/Mpc and with k rising.
+        side: The side of its box, in Mpc/h.
+    """
+    reach = snapshot.k[-1] * side / (2 * np.pi)
+    if snapshot.modes is not None:
+        total = snapshot.modes.sum() * (1 if counts_both_signs(snapshot, side) else 2)
+        cells = np.cbrt(total)
+        # The ratio is 0.72 for bins that end on any sphere inside the grid.
+        return round(cells) if 0.85 < reach / (CORNER * cells / 2) < 1.03 else None
+    # The last shell holds the corner or ends just short of it.
+    near = {2 * round((reach + offset) / CORNER) for offset in (0, 1)}
+    # Fourier transforms are fastest on grids whose only factors are 2, 3 and 5.
+    ordinary = [cells for cells in near if cells >= 32 and 30**20 % cells == 0]
+    return max(ordinary) if ordinary and _ends_unphysically(snapshot) else None
+
+
+def _ends_unphysically(snapshot: Snapshot) -> bool:
+    outer = (snapshot.k > snapshot.k[-1] / CORNER) & (snapshot.power > 0)
+    outer &= np.isfinite(snapshot.power)
+    if outer.sum() < 4 or snapshot.k[outer][0] < _TURNOVER_K:
+        return False
+    slope = np.polyfit(np.log(snapshot.k[outer]), np.log(snapshot.power[outer]), 1)[0]
+    return not _PHYSICAL_SLOPES[0] < slope < _PHYSICAL_SLOPES[1]
