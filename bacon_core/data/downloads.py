@@ -41,15 +41,29 @@ def fetch(data: NamedData) -> Path:
         try:
             downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
             pooch.retrieve(file.url, file.sha256, path.name, path.parent, downloader=downloader)
+            # A download is readable by its owner alone, but a folder of data may be shared.
+            path.chmod(path.parent.stat().st_mode & 0o666)
         except (OSError, ValueError) as error:
-            cause = "its checksum differs" if type(error) is ValueError else type(error).__name__
             missing = (other for other in data.files if not (folder / other.path).exists())
             steps = "".join(f"\n  {other.url}\n    as {folder / other.path}" for other in missing)
             raise BaconError(
-                f"Cannot download a file of {data.name} ({cause}). Set BACON_DATA to a folder that "
-                f"has its files, or save:{steps}"
+                f"Cannot download a file of {data.name} ({_cause(error)}). Set BACON_DATA to a "
+                f"folder that has its files, or save:{steps}"
             ) from error
     return folder
+
+
+def _cause(error: OSError | ValueError) -> str:
+    """Why a download failed, in a few words."""
+    import requests
+
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"the server answered {error.response.status_code} {error.response.reason}"
+    if isinstance(error, requests.RequestException):
+        return "the server could not be reached, or the connection broke"
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    return "its checksum differs"
 
 
 @attrs.frozen
