@@ -8,6 +8,8 @@ from .classifier.training.recipe import Recipe as Recipe
 from .classifier.training.train import train as train
 from .data.data import Data as Data
 from .data.downloads import named_data as named_data
+from .data.files.measured_values import DataColumn as DataColumn
+from .data.files.measured_values import read_measurements as read_measurements
 from .data.files.options import FileOptions as FileOptions
 from .data.reading import read_data as read_data
 from .data.reading import read_spectrum as read_spectrum
@@ -59,6 +61,7 @@ from .theory.gravity import ModePair as ModePair
 from .theory.gravity import Theory as Theory
 from .theory.gravity import thin_shell as thin_shell
 from .theory.gravity import vainshtein as vainshtein
+from .theory.measurements import checked_covariance as checked_covariance
 from .theory.observables import DataVector as DataVector
 from .theory.observables import GaussianNuisance as GaussianNuisance
 from .theory.observables import NamedData as NamedData

@@ -56,6 +56,8 @@ def _prepared(name: str, value: Any, wanted: inspect.Type) -> Any:
         table = known_keys(f"key in {name}", value, fields)
         return {key: _prepared(key, item, fields[key]) for key, item in table.items()}
     if isinstance(wanted, inspect.CollectionType) and isinstance(value, list | tuple):
+        if all(type(item) is float for item in value):  # A covariance may have millions.
+            return list(value)
         return [_prepared(name, item, wanted.item_type) for item in value]
     if isinstance(wanted, inspect.UnionType):  # Such as a table that may be left out.
         return _prepared(name, value, wanted.types[0])
@@ -96,10 +98,10 @@ def flag(name: str, value: object) -> bool:
     return convert_setting(name, value, bool)
 
 
-def parse(path: Path) -> dict[str, Any]:
-    """The table in the TOML file at `path`."""
-    if path.stat().st_size > MAX_BYTES:
-        raise BaconError("A settings file may hold at most 1 MB.")
+def parse(path: Path, limit: int = MAX_BYTES) -> dict[str, Any]:
+    """The table in the TOML file at `path`, unless it has more bytes than the `limit`."""
+    if path.stat().st_size > limit:
+        raise BaconError(f"A TOML file of this kind may hold at most {limit // 10**6} MB.")
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except RecursionError as error:
@@ -121,12 +123,17 @@ def blamed_on(path: str | PathLike[str]) -> Iterator[None]:
         raise BaconError(f"{path}: {error}") from error
 
 
-def load(kind: type[T], path: str | PathLike[str], **defaults: Any) -> T:
-    """Make a `kind` from the file at `path`, whose keys are its fields, and from `defaults`."""
+def from_table(kind: type[T], table: Mapping[str, Any], **defaults: Any) -> T:
+    """Make a `kind` from a `table` whose keys are its fields, and from `defaults`."""
     fields = attrs.fields_dict(kind)
+    values = {**defaults, **known_keys("key", table, fields)}
+    for name, field in fields.items():
+        if field.default is attrs.NOTHING and name not in values:
+            raise BaconError(f"The key '{name}' is missing.")
+    return kind(**values)
+
+
+def load(kind: type[T], path: str | PathLike[str], **defaults: Any) -> T:
+    """Make a `kind` from the table in the file at `path`, and from `defaults`."""
     with blamed_on(path):
-        values = {**defaults, **known_keys("key", parse(Path(path)), fields)}
-        for name, field in fields.items():
-            if field.default is attrs.NOTHING and name not in values:
-                raise BaconError(f"The key '{name}' is missing.")
-        return kind(**values)
+        return from_table(kind, parse(Path(path)), **defaults)

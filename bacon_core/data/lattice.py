@@ -76,6 +76,7 @@ def folding(k: Array, side: float) -> Array:
     return result if np.mean(np.abs(shells - np.rint(shells)) < 0.25) > 0.7 else unfolded
 
 
+@np.errstate(all="ignore")  # A bad count is reported where it is used, with its line.
 def side_from_modes(snapshot: Snapshot) -> float:
     """The side, in Mpc/h, of the box that has as many independent modes as a `snapshot` lists."""
     assert snapshot.modes is not None

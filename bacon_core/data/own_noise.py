@@ -172,7 +172,11 @@ def _with_independent_modes(
         else:
             notes.append("Took its counts of modes to be of independent ones.")
         counted = lattice.side_from_modes(snapshot)
-        if side and snapshot.box is None and (counted < 0.8 * side or counted > 1.25 * side):
+        if (
+            side
+            and snapshot.box is None
+            and (counted < 0.8 * side or 1.25 * side < counted < np.inf)
+        ):
             raise BaconError(
                 f"Its counts of modes belong to a box of about {counted:.3g} Mpc/h, and not to "
                 f"--box {side:g}."

@@ -45,6 +45,10 @@ class _SomeRows(SpectrumObservable):
     def marginalised(self) -> tuple[GaussianNuisance, ...]:
         return self.whole.marginalised
 
+    @property
+    def fitted_parameters(self) -> int:
+        return self.whole.fitted_parameters
+
     def project(self, prediction: Prediction, power: Array, nuisance: Parameters) -> Array:
         return self.whole.project(prediction, power, nuisance)[:, self.kept_rows]
 

@@ -3,7 +3,7 @@
 import itertools
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 
 from bacon_core import registry, storage, toml_files
 from bacon_core.data.downloads import fetch
+from bacon_core.data.repeats import require_distinct
 from bacon_core.errors import BaconError, OutOfRangeError, unknown_name
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Parameters
@@ -27,6 +28,9 @@ DataSets: TypeAlias = DataSet | Iterable[DataSet] | Mapping[str, DataSet]
 """Names, TOML files and `DataVector` objects: as a list, as "a,b", or each under its own name."""
 
 T = TypeVar("T")
+
+# This holds a dense covariance of about 1700 values. A larger one belongs in a file of its own.
+_MAX_TOML_BYTES = 64_000_000
 
 
 @attrs.frozen(eq=False)
@@ -156,8 +160,13 @@ class SkyData:
         return nuisance, rest
 
 
-def load_sky_data(data: DataSets | None) -> SkyData:
-    """Open the sets that `data` names, downloading any files that are not at hand."""
+def load_sky_data(data: DataSets | None, are_measured: bool = True) -> SkyData:
+    """Open and check data sets, and download any of their files that are missing.
+
+    Args:
+        data: The sets, by their names, their TOML files or themselves.
+        are_measured: Whether their values will be used. A forecast needs only the covariances.
+    """
     if data is None:
         return SkyData()
     named = _named_sources(data)
@@ -165,7 +174,7 @@ def load_sky_data(data: DataSets | None) -> SkyData:
     sets: dict[str, DataVector] = {}
     for name, item in named.items():
         if isinstance(item, Path):
-            loaded = _own(name, item)
+            loaded = _own(name, item, are_measured)
         else:
             loaded = {name: item if isinstance(item, DataVector) else item.load(fetch(item))}
         if twice := loaded.keys() & sets.keys():
@@ -173,7 +182,7 @@ def load_sky_data(data: DataSets | None) -> SkyData:
         sets |= loaded
     if all(isinstance(item, DataVector) for item in named.values()):
         return SkyData(sets)
-    _require_distinct(sets)
+    _require_distinct(sets, [name for name in named if isinstance(named[name], NamedData)])
     sky = SkyData(sets)
     for note in sky.notes:
         log.warning("%s", note)
@@ -187,7 +196,7 @@ def _named_sources(data: DataSets) -> dict[str, NamedData | Path | DataVector]:
     elif isinstance(data, str):
         names, items = [], [item for item in data.split(",") if item.strip()]
     else:
-        names, items = [], [data] if isinstance(data, PathLike | DataVector) else list(data)
+        names, items = [], list(data) if isinstance(data, Iterable) else [data]
     sources = [item if isinstance(item, DataVector) else _source(item) for item in items]
     unnamed = itertools.chain(["own"], (f"own-{number}" for number in itertools.count(2)))
     for item in sources[len(names) :]:
@@ -195,10 +204,12 @@ def _named_sources(data: DataSets) -> dict[str, NamedData | Path | DataVector]:
             names.append(next(unnamed))
         else:
             names.append(item.stem.lower() if isinstance(item, Path) else item.name)
-    if not names or len(set(names)) < len(names):
+    if not names:
+        raise BaconError("Give at least one data set. 'bacon data' lists the named sets.")
+    if twice := [name for name in names if names.count(name) > 1]:
         raise BaconError(
-            "Give at least one data set, and no name twice. A file's name counts without its "
-            "folder. 'bacon data' lists the named sets."
+            f"Two data sets are called '{twice[0]}'. A file's set takes the stem of its name, "
+            "without the folder, so rename one of two such files."
         )
     return dict(zip(names, sources, strict=True))
 
@@ -212,6 +223,10 @@ def sources_of(data: DataSets) -> dict[str, str | None]:
 
 
 def _source(item: StrPath) -> NamedData | Path:
+    if not isinstance(item, str | PathLike):
+        raise BaconError(
+            f"A data set is a name, a TOML file or a DataVector, and not {type(item).__name__}."
+        )
     text = str(item).strip()
     if isinstance(item, PathLike) or text.lower().endswith(".toml"):
         return Path(text)
@@ -228,13 +243,31 @@ def _require_independent(named: list[NamedData]) -> None:
                 )
 
 
-def _require_distinct(sets: dict[str, DataVector]) -> None:
-    """A user's own file may describe, with other cuts, the very data of another set."""
-    owners: dict[tuple[float, float], str] = {}
-    for name, data in sets.items():
-        for key in zip(data.values.tolist(), data.covariance.diagonal().tolist(), strict=True):
-            if owners.setdefault(key, name) != name:
-                raise BaconError(f"{owners[key]} and {name} hold the same measurements. Use one.")
+def _checked(name: str, data: DataVector, are_measured: bool) -> DataVector:
+    """A user's own set of `data`, with notices of anything suspicious. A slip is refused."""
+    from bacon_core.data.plausibility import notices_on  # It loads the solvers.
+
+    try:
+        notices = notices_on(data, SkyData({name: data}).nuisance_of(name, {}), are_measured)
+    except OutOfRangeError:
+        return data  # Whatever uses the set refuses it, and names the range that it needs.
+    return attrs.evolve(data, notes=(*data.notes, *notices)) if notices else data
+
+
+def _require_distinct(sets: dict[str, DataVector], published: Container[str]) -> None:
+    """A user's own file may hold the data of another set, with other cuts or fewer digits."""
+    for (name, one), (other_name, other) in itertools.combinations(sets.items(), 2):
+        if name in published and other_name in published:
+            continue  # They declare what they measure.
+        require_distinct(name, one, other_name, other)
+        is_alike = type(one.observable) is type(other.observable)
+        if is_alike and (name in published or other_name in published):
+            log.warning(
+                "%s and %s are of one kind, and are taken to be independent. If they share "
+                "objects or volume, use only one.",
+                name,
+                other_name,
+            )
 
 
 def mock_as_toml(data: str, sets: Mapping[str, DataVector]) -> str:
@@ -256,7 +289,7 @@ def _mocked(path: Path, table: object) -> dict[str, DataVector]:
         source = _source(key)
         if isinstance(source, Path):
             name = source.stem.lower()
-            real = _described(path.parent / source, toml_files.parse(path.parent / source))
+            real = _described(path.parent / source, _parsed(path.parent / source))
         else:
             name = source.name
             real = source.load(fetch(source))
@@ -266,14 +299,16 @@ def _mocked(path: Path, table: object) -> dict[str, DataVector]:
     return sets
 
 
-def _own(name: str, path: Path) -> dict[str, DataVector]:
+def _parsed(path: Path) -> dict[str, Any]:
+    return toml_files.parse(path, _MAX_TOML_BYTES)
+
+
+def _own(name: str, path: Path, are_measured: bool) -> dict[str, DataVector]:
     with toml_files.blamed_on(path):
-        table = toml_files.parse(path)
-        return (
-            _mocked(path, table["mock"])
-            if set(table) == {"mock"}
-            else {name: _described(path, table)}
-        )
+        table = _parsed(path)
+        if set(table) == {"mock"}:
+            return _mocked(path, table["mock"])
+        return {name: _checked(name, _described(path, table), are_measured)}
 
 
 def _described(path: Path, table: dict[str, Any]) -> DataVector:

@@ -10,40 +10,18 @@ import numpy as np
 from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Parameters, valid_name
+from bacon_core.theory.measurements import checked_covariance
 from bacon_core.theory.priors import Prior
 
 if TYPE_CHECKING:
     from bacon_core.prediction.prediction import Prediction
 
-MAX_VALUES = 4000
-# Published covariances are integrated numerically, and a correlation may differ by 0.02 from its
-# mirror image. The surveys' own pipelines read the lower half, and so do we.
-_ASYMMETRY = 0.05
-
 
 def _floats(values: Any) -> Array:
-    return np.array(values, dtype=float)
-
-
-def _symmetric(values: Any) -> Array:
-    """A nearly symmetric matrix, as its lower half gives it. Any other is left, to be refused."""
-    matrix = _floats(values)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        return matrix
-    rms = np.sqrt(np.abs(np.diag(matrix)))
-    is_close = np.abs(matrix - matrix.T) <= _ASYMMETRY * np.outer(rms, rms)
-    return np.tril(matrix) + np.tril(matrix, -1).T if is_close.all() else matrix
-
-
-def _require_covariance(owner: str, covariance: Array, size: int) -> None:
-    if covariance.shape != (size, size) or not np.isfinite(covariance).all():
-        raise BaconError(f"The covariance of {owner} must be {size} by {size} finite numbers.")
-    if (covariance != covariance.T).any():
-        raise BaconError(f"The covariance of {owner} is not symmetric.")
     try:
-        np.linalg.cholesky(covariance)
-    except np.linalg.LinAlgError as error:
-        raise BaconError(f"The covariance of {owner} is not positive definite.") from error
+        return np.array(values, dtype=float)
+    except (ValueError, TypeError) as error:
+        raise BaconError(f"Values and covariances must be arrays of numbers: {error}") from error
 
 
 @attrs.frozen(eq=False)
@@ -55,10 +33,14 @@ class GaussianNuisance:
 
     names: tuple[str, ...]
     mean: Array = attrs.field(converter=_floats)
-    covariance: Array = attrs.field(converter=_symmetric)
+    covariance: Array = attrs.field(converter=_floats)
 
     def __attrs_post_init__(self) -> None:
-        _require_covariance(", ".join(self.names), self.covariance, len(self.mean))
+        try:
+            covariance = checked_covariance(self.mean, self.covariance, self.names)
+        except BaconError as error:
+            raise BaconError(f"The prior of {', '.join(self.names)} is wrong. {error}") from error
+        object.__setattr__(self, "covariance", covariance)
 
 
 class Observable:
@@ -74,8 +56,18 @@ class Observable:
 
     @property
     def marginalised(self) -> tuple[GaussianNuisance, ...]:
-        """Those that it marginalises analytically, in independent groups."""
+        """The nuisance parameters that a fit marginalises analytically, in independent groups."""
         return ()
+
+    @property
+    def fitted_parameters(self) -> int:
+        """How many parameters it fits to the data by itself. Each costs a degree of freedom."""
+        return 0
+
+    @property
+    def value_redshifts(self) -> Array | None:
+        """The redshift of each value, if each has one. Values at other redshifts are no repeats."""
+        return None
 
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
         """The vector of a `prediction`, given a value for each `nuisance` parameter."""
@@ -116,7 +108,7 @@ class DataVector:
     Attributes:
         observable: Gives its theory.
         values: What was measured.
-        covariance: Of their Gaussian noise.
+        covariance: The covariance of their Gaussian noise.
         labels: For figures, the name of the group that each value belongs to.
         is_prior: Whether it only says what the cosmology is, so that a network should be trained
             within it, and not be shown it.
@@ -125,15 +117,14 @@ class DataVector:
 
     observable: Observable
     values: Array = attrs.field(converter=_floats)
-    covariance: Array = attrs.field(converter=_symmetric)
+    covariance: Array = attrs.field(converter=_floats)
     labels: tuple[str, ...] = ()
     is_prior: bool = False
     notes: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        if not (0 < self.values.size <= MAX_VALUES and np.isfinite(self.values).all()):
-            raise BaconError(f"After its cuts, a data set needs 1 to {MAX_VALUES} finite values.")
-        _require_covariance("its values", self.covariance, len(self.values))
+        covariance = checked_covariance(self.values, self.covariance, self.labels)
+        object.__setattr__(self, "covariance", covariance)
 
 
 @attrs.frozen(kw_only=True, eq=False)

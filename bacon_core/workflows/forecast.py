@@ -68,7 +68,8 @@ def forecast(
     if not (like is None or isinstance(like, Data)):
         like = read_data(like, survey, options)
     layout = get_survey(survey, k_max=options.k_max) if like is None else like.layout
-    spectrum, sets = typical_data(layout) if data is None else None, load_sky_data(data)
+    spectrum = typical_data(layout) if data is None else None
+    sets = load_sky_data(data, are_measured=False)
     choices = Choices(
         settings=settings,
         prescription=prescription,

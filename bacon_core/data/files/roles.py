@@ -15,6 +15,8 @@ from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
 
 _MOST_REDSHIFTS = 1000
+# A larger number would overflow in our sums, so it counts as not finite.
+_LARGEST_NUMBER = 1e50
 
 
 class Role(StrEnum):
@@ -74,7 +76,7 @@ def read_table(path: Path, table: TextTable, columns: Sequence[Column], name: st
         columns: The role of each of its columns.
         name: Of the file's format.
     """
-    values = table.values
+    values = np.where(np.abs(table.values) > _LARGEST_NUMBER, np.inf, table.values)
     if len(columns) != values.shape[1]:
         raise BaconError(
             f"It has {values.shape[1]} columns, but {len(columns)} are named: "

@@ -7,6 +7,7 @@ import numpy as np
 
 from bacon_core.data.binning import Z_TOLERANCE, listed
 from bacon_core.data.files import times
+from bacon_core.data.files.column_advice import advice, require_like_growth
 from bacon_core.data.files.covariance import covariance_for
 from bacon_core.data.files.measurement import with_measurement
 from bacon_core.data.files.options import FileOptions
@@ -15,16 +16,13 @@ from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.grids import Z_RANGE
 
-# Columns can be one spectrum at several redshifts if P (1 + z)^2 agrees within this factor.
-_LIKE_GROWTH = 10.0
 # A name may round the redshift that the header gives.
 _ROUNDED_Z = 0.051
 # A simulation's last step may end this far beyond z = 0, which changes P by under 1%.
 _OVERSHOOT = 0.005
-# Even at z = 2.5, P is a larger share than this of P today.
-_LARGEST_ERROR = 0.08
 # If a larger share of the rows repeat a k, the file holds two spectra.
 _MOST_SPLIT_SHELLS = 0.1
+_ANY_K = (1e-12, 1e12)  # h/Mpc
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -141,22 +139,22 @@ def _redshifts(
             what = "columns of P" if in_one_file else "file" + "s" * (len(snapshots) > 1)
             raise BaconError(
                 f"It has {len(snapshots)} {what}, but --redshifts lists {len(declared)}."
-                f"{_advice(first)}"
+                f"{advice(first)}"
             )
         for own, given in zip(stated, declared, strict=True):
             if own is not None and abs(own - given) > (_OVERSHOOT if own < 0 else Z_TOLERANCE):
                 raise BaconError(f"It says z = {own:g} where --redshifts says {given:g}.")
         if None in stated and in_one_file and not options.columns:
-            _require_like_growth(snapshots, np.array(declared), first)
+            require_like_growth(snapshots, np.array(declared), first)
         return declared
 
     if in_one_file and None in stated:
         if len(snapshots) != len(default_z) or any(z is not None for z in stated):
             raise BaconError(
                 f"It has {len(snapshots)} columns of P, and no header that names the redshift of "
-                f"each. Name them in one (z=0.1), or with --redshifts.{_advice(first)}"
+                f"each. Name them in one (z=0.1), or with --redshifts.{advice(first)}"
             )
-        _require_like_growth(snapshots, default_z, first)
+        require_like_growth(snapshots, default_z, first)
         notes.append(f"It names no redshifts; assumed z = {listed(default_z)}, in that order.")
         return default_z.tolist()
 
@@ -181,53 +179,15 @@ def _redshifts(
     return result
 
 
-def _advice(contents: FileContents) -> str:
-    """How to say that only some of the columns are P. Errors are proposed only if they can be."""
-    columns = list(contents.columns)
-    spectra = [index for index, name in enumerate(columns) if name == "P"]
-    if len(spectra) < 2:
-        return ""
-    for index in spectra[1:]:
-        columns[index] = "skip"
-    errors = _likely_errors(contents.snapshots) if "error" not in columns else []
-    for number, index in enumerate(spectra if errors else []):
-        columns[index] = "error" if number in errors else "P"
-    return f" If not all are P, name each one's role, as in --columns {','.join(columns)}"
-
-
-def _likely_errors(snapshots: list[Snapshot]) -> list[int]:
-    """The half of the `snapshots` that are too small to be spectra beside the rest, if any are.
-
-    A prediction or a linear spectrum agrees with P on large scales, and an error does not.
-    """
-    if len(snapshots) % 2:
-        return []
-    by_size = np.argsort([np.nanmedian(np.abs(snapshot.power)) for snapshot in snapshots])
-    errors, spectra = np.sort(by_size.reshape(2, -1)).tolist()
-    for error, spectrum in zip(errors, spectra, strict=True):
-        share = (snapshots[error].power / snapshots[spectrum].power)[np.argsort(snapshots[0].k)]
-        large_scales = share[: len(share) // 3 + 1]
-        if not (0 < np.nanmedian(share) < _LARGEST_ERROR and np.nanmedian(large_scales) < 0.5):
-            return []
-    return errors
-
-
-def _require_like_growth(snapshots: list[Snapshot], z: Array, first: FileContents) -> None:
-    """Unnamed columns that differ more than growth can explain are not all P."""
-    amplitudes = np.sort([np.nanmedian(np.abs(snapshot.power)) for snapshot in snapshots])
-    today = amplitudes * (1 + np.sort(z)[::-1]) ** 2
-    if 0 < _LIKE_GROWTH * today.min() < today.max():
-        raise BaconError(f"Its columns differ too much to be P at z = {listed(z)}.{_advice(first)}")
-
-
 def _in_order(snapshot: Snapshot, notes: list[str]) -> Snapshot:
     """The rows in order of k, each k once. Empty bins, and zeros that pad a file, are left out."""
     empty = snapshot.k == 0
     if snapshot.modes is not None:
         empty |= snapshot.modes == 0
-    bad = ~(np.isfinite(snapshot.k) & (snapshot.k > 0)) & ~empty
+    bad = ~((snapshot.k > _ANY_K[0]) & (snapshot.k < _ANY_K[1])) & ~empty
     if bad.any():
-        raise BaconError(f"k is missing or not positive on {snapshot.place(int(bad.argmax()))}.")
+        place = snapshot.place(int(bad.argmax()))
+        raise BaconError(f"k is missing, negative or absurd on {place}.")
     if empty.any():
         notes.append("Skipped the rows that have k = 0, or no modes.")
     rows = np.flatnonzero(~empty)

@@ -1,6 +1,7 @@
 """A text file, as the readers of formats see it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +55,7 @@ class TextFile:
     @cached_property
     def _ends(self) -> str:
         lines = self.lines[:_HEADER_LINES] + self.lines[_HEADER_LINES:][-_FOOTER_LINES:]
-        return "\n".join(line[:2000] for line in lines)
+        return unicodedata.normalize("NFKC", "\n".join(line[:2000] for line in lines))
 
     def find(self, pattern: str) -> re.Match[str] | None:
         """Search the first and the last lines for a `pattern`, in any letter case."""

@@ -12,7 +12,8 @@ from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
 
 _STARTS_WITH_NUMBER = re.compile(
-    r"""[\s,;|"']*[-+]?([.,]?\d|(nan|inf|infinity|#?n/?a)\b|#(div/0|value|ref|num)!)""", re.I
+    r"""[\s,;|"']*[-+]?([.,]?\d|(nan|inf|infinity|#?n/?a)\b|#(div/0|value|ref|num|null)!|#name\?)""",
+    re.I,
 )
 _COMMA_NUMBER = re.compile(r"[-+]?[\d.]+(,\d+)?([eEdD][-+]?\d+)?")
 _COMMENT = re.compile(r"""[\s"]*(#|%|!|//)""")
@@ -50,6 +51,11 @@ class TextTable:
         return None
 
 
+def is_comment(line: str) -> bool:
+    """Whether a `line` begins with a comment's mark, and not with a spreadsheet's #N/A."""
+    return bool(_COMMENT.match(line)) and not _STARTS_WITH_NUMBER.match(line)
+
+
 def split_unit(heading: str) -> tuple[str, str]:
     """The name in a column's `heading`, with _ for any space; and what follows it in brackets."""
     name, _, unit = re.sub(r"[\[(]", "(", heading).partition("(")
@@ -57,17 +63,21 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 
 @attrs.frozen
-class _Dialect:
+class Dialect:
+    """How a table is written: its `separator`, or None for spaces, and its decimal mark."""
+
     separator: str | None
     decimal_comma: bool
 
     @classmethod
-    def of(cls, samples: list[str]) -> "_Dialect":
+    def of(cls, samples: list[str]) -> "Dialect":
         """Judge by rows from the middle of the table."""
         line = samples[len(samples) // 2].strip()
         separator = next((mark for mark in ";\t|" if mark in line.strip("|")), None)
         words = line.split()
-        spaced_numbers = len(words) > 1 and all(map(_COMMA_NUMBER.fullmatch, words))
+        spaced_numbers = len(words) > 1 and all(
+            _COMMA_NUMBER.fullmatch(word) for word in words if "," in word
+        )
         if separator is None and "," in line and not spaced_numbers:
             separator = ","
         cells = [cell for sample in samples for cell in cls(separator, False).split(sample)]
@@ -80,7 +90,10 @@ class _Dialect:
     def split(self, line: str) -> list[str]:
         if self.separator is None:
             return line.split()
-        cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        try:
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        except csv.Error as error:
+            raise BaconError(f"It is not a table of numbers: {error}.") from error
         return [cell.strip() for cell in cells]
 
     def number(self, cell: str) -> float:
@@ -127,22 +140,19 @@ def parse_table(lines: list[str]) -> TextTable:
     if not numeric:
         raise BaconError("It holds no rows of numbers.")
     texts = list(numeric.values())
-    try:
-        dialect = _Dialect.of(texts[len(texts) // 4 :: max(1, len(texts) // 16)])
-        cells = {index: dialect.split(line) for index, line in numeric.items()}
-        width = Counter(map(len, cells.values())).most_common(1)[0][0]
-        rows = {index: _row(dialect, row, width) for index, row in cells.items()}
-        # A title may begin with a digit, but has words where a row has numbers.
-        first = next((i for i in rows if _is_row(rows[i], cells[i], width)), None)
-        if first is None:
-            raise BaconError("It holds no table: k and P need a column each.")
-        last = max(i for i in rows if _is_row(rows[i], cells[i], width))
-        if first and _is_spoiled_row(dialect, lines[first - 1], rows[first]):
-            raise BaconError(f"Line {first} is not a row of numbers: {lines[first - 1][:40]!r}.")
-        preamble = tuple(line for line in lines[:first] if line.strip(' \t,;|"'))
-        headings = [dialect.heading(line) for line in preamble]
-    except csv.Error as error:
-        raise BaconError(f"It is not a table of numbers: {error}.") from error
+    dialect = Dialect.of(texts[len(texts) // 4 :: max(1, len(texts) // 16)])
+    cells = {index: dialect.split(line) for index, line in numeric.items()}
+    width = Counter(map(len, cells.values())).most_common(1)[0][0]
+    rows = {index: _row(dialect, row, width) for index, row in cells.items()}
+    # A title may begin with a digit, but has words where a row has numbers.
+    first = next((i for i in rows if _is_row(rows[i], cells[i], width)), None)
+    if first is None:
+        raise BaconError("It holds no table: k and P need a column each.")
+    last = max(i for i in rows if _is_row(rows[i], cells[i], width))
+    if first and _is_spoiled_row(dialect, lines[first - 1], rows[first]):
+        raise BaconError(f"Line {first} is not a row of numbers: {lines[first - 1][:40]!r}.")
+    preamble = tuple(line for line in lines[:first] if line.strip(' \t,;|"'))
+    headings = [dialect.heading(line) for line in preamble]
 
     for index in range(first, last):
         line = lines[index]
@@ -159,7 +169,7 @@ def parse_table(lines: list[str]) -> TextTable:
     return TextTable(values[:, used], lines_kept, preamble, tuple(filter(None, aligned)), empty)
 
 
-def _row(dialect: _Dialect, cells: list[str], width: int) -> list[float]:
+def _row(dialect: Dialect, cells: list[str], width: int) -> list[float]:
     if len(cells) > width and sum(map(bool, cells)) == width:
         cells = [cell for cell in cells if cell]
     while len(cells) > width and not cells[-1]:
@@ -176,7 +186,7 @@ def _is_row(values: list[float], cells: list[str], width: int) -> bool:
     return numbers >= 2 or (numbers == 1 and min(width, len(cells)) > 1 and not words)
 
 
-def _is_spoiled_row(dialect: _Dialect, line: str, below: list[float]) -> bool:
+def _is_spoiled_row(dialect: Dialect, line: str, below: list[float]) -> bool:
     """Whether the `line` above a table is its first row with a word in front, and no heading."""
     cells = dialect.split(line)
     count = len(below) - 1

@@ -1,0 +1,72 @@
+"""Checks a user's data set of any kind against a fiducial LCDM, for slips that algebra misses."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtr
+
+from bacon_core.data.repeats import repeated_rows
+from bacon_core.errors import BaconError
+from bacon_core.prediction.spectrum import planck_lcdm
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.components import Parameters
+from bacon_core.theory.measurements import name_of_row, refuse_correlation_matrix
+from bacon_core.theory.observables import DataVector
+
+# No cosmology within any prior changes a whole vector by this factor.
+_LARGEST_FACTOR = 50.0
+# The noise may exceed its expected chi2 by this many standard deviations.
+_NOISE_SIGMAS = 5.0
+_RARE = 1e-4
+
+
+def notices_on(data: DataVector, nuisance: Parameters, are_measured: bool = True) -> list[str]:
+    """Refuse a data set that cannot be right, and return notices of what is only suspicious.
+
+    Args:
+        data: The data set.
+        nuisance: A central value for each of its nuisance parameters.
+        are_measured: Whether its values will be used. If not, only its covariance is checked.
+    """
+    covariance = data.covariance
+    if np.allclose(covariance.diagonal(), 1) and np.count_nonzero(covariance) > len(covariance):
+        raise refuse_correlation_matrix()
+    if not are_measured:
+        return []
+    if not data.values.any():
+        return ["All its values are 0, so they were taken for placeholders."]
+    theory = np.asarray(data.observable(planck_lcdm(), nuisance), float)
+    if theory.shape != data.values.shape or not np.isfinite(theory).all():
+        raise BaconError(
+            f"For Planck's LCDM its observable must give {len(data.values)} finite numbers, but it "
+            f"gives {np.isfinite(theory).sum()}, in an array of shape {theory.shape}."
+        )
+    _require_right_size(data, theory)
+    return [notice for notice in (repeated_rows(data, theory), _low_chi2(data, theory)) if notice]
+
+
+def _require_right_size(data: DataVector, theory: Array) -> None:
+    """Compare the two vectors' lengths in units of the errors, and allow for the noise."""
+    errors = np.sqrt(data.covariance.diagonal())
+    measured, expected = (np.linalg.norm(values / errors) for values in (data.values, theory))
+    noise = np.sqrt(len(errors) + _NOISE_SIGMAS * np.sqrt(2 * len(errors)))
+    too_large = 0 < _LARGEST_FACTOR * expected < np.sqrt(max(measured**2 - noise**2, 0))
+    if too_large or expected > _LARGEST_FACTOR * max(measured, noise):
+        row = int(np.argmax(np.abs(data.values - theory) / errors))
+        raise BaconError(
+            f"Its values are about {measured / expected:.2g} times those of Planck's LCDM. For "
+            f"example, {name_of_row(row, data.labels)} has {data.values[row]:.4g} where LCDM "
+            f"gives {theory[row]:.4g}. Check which quantity the values are, and their units."
+        )
+
+
+def _low_chi2(data: DataVector, theory: Array) -> str | None:
+    residual = data.values - theory
+    chi2 = residual @ cho_solve(cho_factor(data.covariance), residual)
+    freedom = len(residual) - data.observable.fitted_parameters
+    if freedom < 1 or chdtr(freedom, chi2) > _RARE:
+        return None
+    return (
+        f"Planck's LCDM has chi2 = {chi2:.3g}, which is far too low for {len(residual)} values. "
+        "Unless they are free of noise, check that the covariance is not its inverse, and that "
+        "the errors are not too large."
+    )

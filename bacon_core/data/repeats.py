@@ -1,0 +1,111 @@
+"""Finds measurements that would be counted twice, within one data set or between two.
+
+Rounded values also agree by chance, and often do in two large samples of supernovae. So we count
+the agreements that independent measurements would have, and object only to many more than that.
+"""
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammainc
+
+from bacon_core.errors import BaconError
+from bacon_core.theory.arrays import Array
+from bacon_core.theory.measurements import name_of_row
+from bacon_core.theory.observables import DataVector
+
+_EXACT = 1e-6
+# How closely two copies may agree: their values in units of the error, and the errors themselves.
+_LIKENESSES = ((_EXACT, _EXACT), (0.01, 0.05), (0.1, 0.05))
+_SAME_REDSHIFT = 0.02  # As a share of the redshift.
+# Repeats are refused if chance would give so many less often than this.
+_CHANCE_BETWEEN_SETS = 1e-4
+_CHANCE_WITHIN_A_SET = 3e-3
+# Differences of independent values are Gaussian, and so a little denser at 0 than at one sigma.
+_PEAK_DENSITY = 1.2
+
+
+@attrs.frozen(eq=False)
+class _Pairs:
+    """Pairs of measurements of one thing, whose errors are alike and whose values are within one.
+
+    Attributes:
+        rows: The row of each in its data set, as [pair, 2].
+        value_gap: The difference of the two values, in units of the error.
+        error_gap: The difference of the logarithms of the two errors.
+        rounding: Half of the last digit to which the values are given, in units of the error.
+    """
+
+    rows: NDArray[np.intp]
+    value_gap: Array
+    error_gap: Array
+    rounding: Array
+
+    @classmethod
+    def of(cls, one: DataVector, other: DataVector, are_comparable: NDArray[np.bool_]) -> "_Pairs":
+        """The pairs among those rows of two sets that `are_comparable[row of one, of other]`."""
+        errors, other_errors = (np.sqrt(data.covariance.diagonal()) for data in (one, other))
+        low, high = one.values - errors, one.values + errors
+        close = (low[:, None] < other.values) & (other.values < high[:, None])
+        first, second = np.nonzero(are_comparable & close)
+        last_digit = max(_last_digit(one.values), _last_digit(other.values))
+        return cls(
+            rows=np.column_stack([first, second]),
+            value_gap=np.abs(one.values[first] - other.values[second]) / errors[first],
+            error_gap=np.abs(np.log(errors[first] / other_errors[second])),
+            rounding=last_digit / 2 / errors[first],
+        )
+
+    def matches(self, value_gap: float, error_gap: float) -> tuple[NDArray[np.intp], float]:
+        """The rows of the pairs that agree within these gaps, and the chance of so many pairs."""
+        alike = self.error_gap <= error_gap
+        rows = self.rows[alike & (self.value_gap <= value_gap)]
+        expected = _PEAK_DENSITY * np.sum(value_gap + self.rounding[alike])
+        return rows, float(gammainc(len(rows), expected)) if len(rows) else 1.0
+
+
+def _last_digit(values: Array) -> float:
+    """The largest power of ten, up to 1, of which all the `values` are whole multiples."""
+    for decimals in range(16):
+        if (values.round(decimals) == values).all():
+            return 10.0**-decimals
+    return 0.0
+
+
+def repeated_rows(data: DataVector, theory: Array) -> str | None:
+    """Refuse a set that repeats rows, or return a notice if chance can explain the repeats.
+
+    Args:
+        data: The data set.
+        theory: Its vector in any cosmology, which is equal for two rows that measure one thing.
+    """
+    pairs = _Pairs.of(data, data, np.triu(theory[:, None] == theory, 1))
+    rows, chance = pairs.matches(_EXACT, _EXACT)
+    if not len(rows):
+        return None
+    first, second = (name_of_row(row, data.labels) for row in rows[0])
+    more = f", and {len(rows) - 1} more pairs of rows are equal" if len(rows) > 1 else ""
+    finding = f"Its {second} repeats {first}{more}."
+    if chance < _CHANCE_WITHIN_A_SET:
+        raise BaconError(f"{finding} A measurement may count only once, so remove the repeats.")
+    return f"{finding} Rounding can do that by chance, so every row counts."
+
+
+def require_distinct(name: str, one: DataVector, other_name: str, other: DataVector) -> None:
+    """Refuse two sets, each after its name, if they share measurements, even rounded ones."""
+    comparable = np.ones((len(one.values), len(other.values)), bool)
+    z, other_z = one.observable.value_redshifts, other.observable.value_redshifts
+    if z is not None and other_z is not None and (len(z), len(other_z)) == comparable.shape:
+        low, high = z * (1 - _SAME_REDSHIFT), z * (1 + _SAME_REDSHIFT)
+        comparable = (low[:, None] <= other_z) & (other_z <= high[:, None])
+    pairs = _Pairs.of(one, other, comparable)
+    for value_gap, error_gap in _LIKENESSES:
+        rows, chance = pairs.matches(value_gap, error_gap)
+        counts = [len(np.unique(own)) for own in rows.T]
+        is_whole_set = value_gap <= 0.01 and any(np.equal(counts, comparable.shape))
+        if chance < _CHANCE_BETWEEN_SETS or is_whole_set:
+            raise BaconError(
+                f"{name} and {other_name} hold the same measurements, such as "
+                f"{name_of_row(rows[0, 0], one.labels)} of the first and "
+                f"{name_of_row(rows[0, 1], other.labels)} of the second. Use one of the sets."
+            )
