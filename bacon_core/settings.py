@@ -172,15 +172,19 @@ class Settings:
             raise BaconError("neutrinos = false contradicts the prior given for m_nu.")
 
 
-Config = Settings | str | PathLike[str] | None
+Config = Settings | Mapping[str, Any] | str | PathLike[str] | None
 
 
 def resolve_settings(config: Config, **options: Any) -> Settings:
-    """Settings from an object or a TOML file, overridden by those `options` that are given."""
+    """Settings from an object, a TOML file or its table, overridden by the `options` given."""
     if config is None:
         config = Settings()
-    elif not isinstance(config, Settings):
+    elif isinstance(config, Mapping):
+        config = toml_files.from_table(Settings, config)
+    elif isinstance(config, str | PathLike):
         config = toml_files.load(Settings, config)
+    elif not isinstance(config, Settings):
+        raise BaconError(f"config must be Settings, a dictionary or a TOML file, not {config!r}.")
     return attrs.evolve(config, **{key: v for key, v in options.items() if v not in (None, ())})
 
 

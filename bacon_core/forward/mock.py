@@ -7,7 +7,9 @@ import numpy as np
 
 from bacon_core import registry, toml_files
 from bacon_core.data.data import Data
+from bacon_core.data.files.loading import Inputs
 from bacon_core.data.layout import AnyLayout
+from bacon_core.data.reading import read_data
 from bacon_core.data.sky_data import DataSets, load_sky_data
 from bacon_core.data.survey import SurveyLike, get_survey
 from bacon_core.errors import BaconError, require_whole
@@ -39,7 +41,7 @@ def mock(
     /,
     *,
     survey: SurveyLike = "stage4",
-    like: Data | None = None,
+    like: Inputs | Data | None = None,
     data: DataSets | None = None,
     theory_error: float | TheoryError | None = None,
     prescription: Prescriptions = None,
@@ -54,7 +56,7 @@ def mock(
     Args:
         model_class: A class, or its name.
         survey: The bins and the noise: a `Survey`, its name, or a TOML file.
-        like: In its place, `Data` whose bins and noise to take.
+        like: In its place, `Data` or the files of a spectrum, whose bins and noise to take.
         data: In its place, data sets on the sky.
         theory_error: As for `fit`. With 0 the mock has only noise.
         prescription: As for `fit`.
@@ -70,11 +72,13 @@ def mock(
     choices = Choices(settings=settings, prescription=prescription, theory_error=theory_error)
     if data is not None and (like is not None or survey != "stage4"):
         raise BaconError("Give either a survey, or data on the sky.")
+    if not (like is None or isinstance(like, Data)):
+        like = read_data(like, survey)
     layout = get_survey(survey) if like is None else like.layout
     spectrum = typical_data(layout) if data is None else None
     # A mock has every value, whatever cuts a fit would make.
     whole = attrs.evolve(chosen, screened_lensing=False) if chosen.screened_lensing else chosen
-    study = set_up(spectrum, load_sky_data(data), [whole], choices)
+    study = set_up(spectrum, load_sky_data(data, are_measured=False), [whole], choices)
     if study.spectrum:
         return _of_a_spectrum(study.model(whole), study.spectrum, parameters, rng)
     return _of_the_sky(study, whole, parameters, rng)

@@ -104,3 +104,22 @@ def test_tensorflow_is_required_only_where_it_has_a_wheel(python, platform, mach
     needed = {r.name for r in map(Requirement, listed) if not r.marker or r.marker.evaluate(place)}
     for name in ("tensorflow", "tensorflow-probability", "tf-keras"):
         assert (name in needed) == has_wheel
+
+
+def test_python_takes_a_dictionary_of_settings_and_a_file_to_mock(tmp_path):
+    assert bacon.predict("lcdm", config={"priors": {"h": 0.71}}).cosmology.h == 0.71
+    (tmp_path / "pk.txt").write_text(bacon.spectrum("lcdm", config={"redshifts": [0.3]}).to_text())
+    assert list(bacon.mock("lcdm", like=tmp_path / "pk.txt").layout.z) == [0.3]
+    with pytest.raises(bacon.BaconError, match="config must be Settings"):
+        bacon.predict("lcdm", config=3)
+    with pytest.raises(bacon.BaconError, match="a TOML file or a DataVector, and not float"):
+        bacon.predict_data("lcdm", data=[73.0])
+
+
+def test_a_plugins_error_without_parameters_names_no_place():
+    class Broken(bacon.Theory):
+        def hubble(self, a):
+            return 1 / 0
+
+    with pytest.raises(bacon.PluginError, match=r"^Class 'broken' failed\. ZeroDivisionError"):
+        bacon.predict_data(bacon.ModelClass(name="broken", theory=Broken), data="desi-dr2")

@@ -77,6 +77,8 @@ def test_a_class_with_no_valid_point_is_refused_at_once(factor, cause, sampler):
     with pytest.raises(bacon.BaconError, match=f"'mine'.*{cause}"):
         bacon.fit(data="desi-dr2", classes=[with_theory(Wrong)], sampler=sampler, jobs=1)
     assert len(set(made)) < 2000
+    with pytest.raises(bacon.BaconError, match=cause):
+        bacon.predict_data(with_theory(Wrong), data="desi-dr2")
 
 
 @pytest.mark.parametrize("name", ["fit --jobs 1", "forecast"])

@@ -107,3 +107,17 @@ def test_power_from_cooling_is_not_taken_for_f_of_r():
     verdicts = bacon.classify(bacon.Spectrum(SURVEY.k, SURVEY.z, one) for one in noisy)
     assert all(verdict.probabilities for verdict in verdicts)
     assert np.mean([verdict.label not in ("lcdm", None) for verdict in verdicts]) <= 0.02
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        {"h": (0.55, 0.82)},
+        {"m_nu": (0, 1)},
+        {"omega_b": (0.005, 0.1), "h": (0.2, 1), "omega_c": (0.001, 0.99)},
+    ],
+)
+def test_a_widened_prior_is_fitted_to_distances(ranges):
+    config = {"priors": {name: bacon.Uniform(*ends) for name, ends in ranges.items()}}
+    result = bacon.fit(data="desi-dr2,cmb-early", classes="lcdm", config=config, jobs=1)
+    assert result.classes["lcdm"].means["h"]["mean"] == pytest.approx(0.684, abs=0.003)
