@@ -69,5 +69,9 @@ class Block(Protocol):
     def nuisance_names(self) -> frozenset[str]:
         """The full names of its own nuisance parameters."""
 
+    @property
+    def fitted_parameters(self) -> int:
+        """How many parameters its theory fits to the values by itself."""
+
     def signal(self, batch: Predictions) -> Signal:
         """The signal at every row of a `batch`. A row with none is set aside there, and is NaN."""

@@ -97,6 +97,10 @@ class SetsBlock:
             for parameter in self.data.sets[name].observable.priors
         )
 
+    @property
+    def fitted_parameters(self) -> int:
+        return sum(self.data.sets[name].observable.fitted_parameters for name in self.names)
+
     def by_set(self, vector: Array) -> dict[str, Array]:
         """The parts of one of the block's `vector[..., value]` that belong to each set."""
         ends = np.cumsum([len(self.data.sets[name].values) for name in self.names])[:-1]

@@ -44,6 +44,7 @@ class SpectrumBlock:
 
     needs_spectra = True
     nuisance_names = frozenset[str]()
+    fitted_parameters = 0
 
     @classmethod
     def of(

@@ -44,8 +44,9 @@ class ClassFit:
         warnings: The parameters whose posterior presses on its prior's edge, or sits in its tail.
         own_parameters: The names of the class's own free parameters.
         feedback_parameters: Those of the feedback model's.
-        samples: Of each parameter that varies.
-        weights: Of those samples; they sum to 1.
+        derived: The names of the parameters that follow from the sampled ones.
+        samples: The samples of each parameter that varies.
+        weights: The weights of those samples, which sum to 1.
         ln_posterior: At each, up to a constant.
         limits: The ends of each parameter's prior.
         block_theories: The best fit, as one vector for each block of the data.
@@ -75,6 +76,7 @@ class ClassFit:
     warnings: list[str]
     own_parameters: tuple[str, ...] = attrs.field(repr=False)
     feedback_parameters: tuple[str, ...] = attrs.field(repr=False)
+    derived: tuple[str, ...] = attrs.field(repr=False)
     samples: dict[str, Array] = attrs.field(repr=False)
     weights: Array = attrs.field(repr=False)
     ln_posterior: Array = attrs.field(repr=False)
@@ -100,12 +102,14 @@ class ClassFit:
             samples=np.transpose(list(self.samples.values())),
             weights=self.weights,
             loglikes=-self.ln_posterior,
-            names=list(self.samples),
+            names=[name + "*" * (name in self.derived) for name in self.samples],
             labels=[self.symbols.get(name) or symbol_of(name) for name in self.samples],
             ranges=self.limits,
             sampler="uncorrelated",
         )
 
     def save(self, root: Path) -> None:
-        """Write ROOT.txt, ROOT.paramnames and ROOT.ranges."""
-        self.to_getdist().saveAsText(str(root))
+        """Write ROOT.txt, ROOT.paramnames, ROOT.ranges and ROOT.properties.ini."""
+        samples = self.to_getdist()
+        samples.saveAsText(str(root))
+        samples.saveTextMetadata(str(root), {"sampler": samples.sampler, "burn_removed": True})

@@ -125,7 +125,8 @@ def _goodness_of_fit(
     prior_chi2 = float(np.sum(model.space.prior_pulls(best.point[None]) ** 2))
     values = sum(map(len, theories))
     rough_part = (sum(one[0] for one in rough), sum(one[1] for one in rough))
-    chance = p_value(chi2 + prior_chi2, values - _decided(model.space, samples), rough_part)
+    fitted = _decided(model.space, samples) + sum(b.fitted_parameters for b in model.blocks)
+    chance = p_value(chi2 + prior_chi2, values - fitted, rough_part)
     return {
         "chi2": chi2,
         "bins": values,
@@ -263,6 +264,7 @@ def describe_samples(
         "warnings": [warning for warning in warnings if warning],
         "own_parameters": tuple(name for name in model_class.priors if name in varying),
         "feedback_parameters": tuple(feedback_names),
+        "derived": tuple(name for name in varying if name not in space.free),
         "samples": varying,
         "weights": weights,
         "limits": {name: limits[name] for name in varying},
