@@ -17,19 +17,26 @@ CMB_PARAMETERS = ("theta_star", "omega_b", "omega_bc", "ln_1e10_A_s", "n_s")
 _SPEED_OF_LIGHT = 299_792.458  # km/s
 # The Chandrasekhar mass goes as G^(-3/2), so this change of G is worth about 0.002 magnitudes.
 _STEADY_G = 1e-3
-# The scales, in h/Mpc, on which redshift-space distortions measure growth.
-_GROWTH_K = (0.02, 0.2)
-_GROWTH_Z = (0.0, 2.5)
 
 
 @attrs.frozen(eq=False)
-class BaryonAcousticOscillations(bacon.Observable):
+class _AtRedshifts(bacon.Observable):
+    """An observable with one value at each of its `redshifts`."""
+
+    redshifts: Array
+
+    @property
+    def value_redshifts(self) -> Array:
+        return self.redshifts
+
+
+@attrs.frozen(eq=False)
+class BaryonAcousticOscillations(_AtRedshifts):
     """One of `BAO_QUANTITIES` at each redshift: a distance over the sound horizon r_d.
 
     D_M = chi, D_H = c/H and D_V = (z D_M^2 D_H)^(1/3).
     """
 
-    redshifts: Array
     quantities: tuple[str, ...]
 
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
@@ -42,16 +49,26 @@ class BaryonAcousticOscillations(bacon.Observable):
 
 
 @attrs.frozen(eq=False)
-class Supernovae(bacon.Observable):
-    """Distance moduli 5 log10[(1 + z) chi], plus the constant that best fits the measured `moduli`.
+class Supernovae(_AtRedshifts):
+    """Distance moduli 5 log10[(1 + z_hel) chi(z)], plus the constant that best fits the `moduli`.
 
-    That projects out the supernovae's unknown brightness, as a flat prior on it would. `weights`
-    are the sums of the rows of the inverse covariance.
+    That projects out the supernovae's unknown brightness, as a flat prior on it would. The distance
+    follows the cosmological redshift z, and the dimming the observed one (Davis et al. 2011,
+    arXiv:1012.2912).
+
+    Attributes:
+        heliocentric_redshifts: The observed redshifts, z_hel.
+        moduli: What was measured.
+        weights: The sums of the rows of the inverse covariance.
     """
 
-    redshifts: Array
+    heliocentric_redshifts: Array
     moduli: Array
     weights: Array
+
+    @property
+    def fitted_parameters(self) -> int:
+        return 1
 
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
         if abs(prediction.newton_constant(self.redshifts) - 1).max() > _STEADY_G:
@@ -59,27 +76,17 @@ class Supernovae(bacon.Observable):
                 f"Class '{prediction.model_class.name}' has a Newton constant that varies with "
                 "time, so its supernovae are not standard candles."
             )
-        theory = 5 * np.log10(prediction.luminosity_distance(self.redshifts))
+        doppler = (1 + self.heliocentric_redshifts) / (1 + self.redshifts)
+        theory = 5 * np.log10(doppler * prediction.luminosity_distance(self.redshifts))
         return theory + self.weights @ (self.moduli - theory) / self.weights.sum()
 
 
 @attrs.frozen(eq=False)
-class GrowthRate(bacon.Observable):
+class GrowthRate(_AtRedshifts):
     """f sigma8 = d sigma8/d ln a at each redshift, of the cold matter that galaxies follow."""
 
-    redshifts: Array
-
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
-        # The measurements were made with templates that grow alike on every scale.
-        own, lcdm = (
-            one.linear_power(_GROWTH_K, _GROWTH_Z) for one in (prediction, prediction.lcdm)
-        )
-        ratio = own / lcdm
-        if np.ptp(np.log(ratio[:, 0] / ratio[:, 1])) > 1e-7:
-            raise bacon.UnservedError(
-                f"Class '{prediction.model_class.name}' has growth that depends on scale, so it "
-                "has no one f sigma8."
-            )
+        prediction.require_scale_independent_growth()
         return prediction.f_sigma8(self.redshifts)
 
 

@@ -1,10 +1,9 @@
 """Data sets from TOML tables. The plugin's README describes their keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 import bacon_core as bacon
@@ -18,41 +17,47 @@ from bacon_plugin_distances.observables import (
     Supernovae,
 )
 
+_HIGHEST_Z = 20.0
+_HIGHEST_GROWTH_Z = 2.5
+# The Sun's motion and a peculiar velocity change a redshift by less than this.
+_LARGEST_DOPPLER_SHIFT = 0.02
+# In any cosmology, distance moduli less 5 log10(z) agree within this many magnitudes.
+_WIDEST_HUBBLE_DIAGRAM = 10.0
 
-class Measured(msgspec.Struct, kw_only=True):
-    """Values with independent errors, or with a covariance."""
-
-    values: list[float]
-    errors: list[float] | None = None
-    covariance: list[list[float]] | None = None
-
-    def noise(self, *partners: Sequence[Any]) -> Array:
-        """The covariance, once the values and their `partners` are seen to be equally many."""
-        if (self.errors is None) == (self.covariance is None):
-            raise bacon.BaconError("Give either errors or a covariance.")
-        rows = self.covariance or ()
-        lists = (*partners, self.errors or rows, *rows)
-        if not self.values or any(len(items) != len(self.values) for items in lists):
-            raise bacon.BaconError(f"Every list needs {len(self.values)} entries, as values has.")
-        return np.diag(self.errors) ** 2 if self.errors else np.array(self.covariance)
+# The headings under which tables hold each list, with the best first.
+_REDSHIFTS = ("zHD", "zCMB", "z", "redshift", "z_eff")
+_VALUES = ("value", "value at z", "mean")
+_ERRORS = ("error", "err", "sigma")
+_MODULI = ("m_b_corr", "mu", "distance modulus", "modulus", "mb")
+_ERRORS_OF_MODULI = ("m_b_corr_err_DIAG", "muerr_final", "muerr", "dmu", "sigma_mu", "dmb")
 
 
-class AtRedshifts(Measured, kw_only=True):
-    redshifts: list[float]
+def _read(
+    table: Mapping[str, Any],
+    folder: Path,
+    *others: "bacon.DataColumn",
+    values: tuple[str, ...] = (),
+    errors: tuple[str, ...] = (),
+) -> dict[str, Array]:
+    """The `others` lists of a `table`, with its values and covariance, under further headings."""
+    measured = (
+        bacon.DataColumn("values", (*values, *_VALUES)),
+        bacon.DataColumn("errors", (*errors, *_ERRORS), required=False),
+    )
+    return bacon.read_measurements(table, folder, [*measured, *others])
 
-    def checked_redshifts(self, highest: float) -> Array:
-        """The redshifts, which must be positive and at most the `highest`."""
-        if not all(0 < z <= highest for z in self.redshifts):
-            raise bacon.BaconError(f"Its redshifts must lie above 0, and up to {highest:g}.")
-        return np.array(self.redshifts)
+
+def _redshift_column() -> "bacon.DataColumn":
+    return bacon.DataColumn("redshifts", _REDSHIFTS)
 
 
-class BaoTable(AtRedshifts, kw_only=True):
-    quantities: list[str]
-
-
-class CmbTable(Measured, kw_only=True):
-    parameters: list[str]
+def _checked_redshifts(z: Array, highest: float = _HIGHEST_Z) -> Array:
+    if (bad := (z <= 0) | (z > highest)).any():
+        raise bacon.BaconError(
+            f"Its redshifts must lie above 0, and up to {highest:g}, but row {bad.argmax() + 1} "
+            f"has {z[bad][0]:g}."
+        )
+    return z
 
 
 def _known(kind: str, names: list[str], choices: tuple[str, ...]) -> tuple[str, ...]:
@@ -63,53 +68,71 @@ def _known(kind: str, names: list[str], choices: tuple[str, ...]) -> tuple[str, 
     return tuple(by_lower_case[name.lower()] for name in names)
 
 
-def bao(table: Mapping[str, Any], _folder: Path) -> bacon.DataVector:
-    """BAO distances, from a TOML `table`."""
-    given = bacon.convert_setting("BAO data", table, BaoTable)
-    names = [name.replace("_rs", "_rd") for name in given.quantities]
+def bao(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
+    """BAO distances, from a TOML `table` whose files are in a `folder`."""
+    kinds = bacon.DataColumn("quantities", ("quantity",), is_text=True)
+    given = _read(table, folder, _redshift_column(), kinds)
+    z = _checked_redshifts(given["redshifts"])
+    names = [name.replace("_rs", "_rd").replace("_RS", "_RD") for name in given["quantities"]]
     quantities = _known("quantities", names, BAO_QUANTITIES)
     return bacon.DataVector(
-        covariance=given.noise(given.redshifts, quantities),
-        observable=BaryonAcousticOscillations(given.checked_redshifts(20), quantities),
-        values=given.values,
-        labels=tuple(
-            f"{name[:2]} {z:g}" for name, z in zip(quantities, given.redshifts, strict=True)
-        ),
+        observable=BaryonAcousticOscillations(z, quantities),
+        values=given["values"],
+        covariance=given["covariance"],
+        labels=tuple(f"{name[:2]} {own:g}" for name, own in zip(quantities, z, strict=True)),
     )
 
 
-def supernovae(table: Mapping[str, Any], _folder: Path) -> bacon.DataVector:
-    """Distance moduli with any zero, from a TOML `table`."""
-    given = bacon.convert_setting("supernova data", table, AtRedshifts)
-    covariance = given.noise(given.redshifts)
-    weights = np.linalg.lstsq(covariance, np.ones(len(covariance)), rcond=None)[0]
+def supernovae(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
+    """Distance moduli with any zero, from a TOML `table` whose files are in a `folder`."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    observed = bacon.DataColumn("heliocentric_redshifts", ("zHEL", "z_helio"), required=False)
+    given = _read(
+        table, folder, _redshift_column(), observed, values=_MODULI, errors=_ERRORS_OF_MODULI
+    )
+    z, moduli = _checked_redshifts(given["redshifts"]), given["values"]
+    heliocentric = given.get("heliocentric_redshifts", z)
+    if (far := np.abs(heliocentric - z) > _LARGEST_DOPPLER_SHIFT * (1 + z)).any():
+        raise bacon.BaconError(
+            f"Row {far.argmax() + 1} has the heliocentric redshift {heliocentric[far][0]:g}, which "
+            f"is too far from its redshift of {z[far][0]:g}."
+        )
+    offsets = moduli - 5 * np.log10(z)
+    if (far := np.abs(offsets - np.median(offsets)) > _WIDEST_HUBBLE_DIAGRAM).any():
+        raise bacon.BaconError(
+            f"Row {far.argmax() + 1} has the value {moduli[far][0]:g}, which lies far off any "
+            "Hubble diagram. The values must be distance moduli or magnitudes."
+        )
+    weights = cho_solve(cho_factor(given["covariance"]), np.ones(len(z)))
     return bacon.DataVector(
-        observable=Supernovae(given.checked_redshifts(20), np.array(given.values), weights),
-        values=given.values,
-        covariance=covariance,
-        labels=tuple(f"{z:.2f}" for z in given.redshifts),
+        observable=Supernovae(z, heliocentric, moduli, weights),
+        values=moduli,
+        covariance=given["covariance"],
+        labels=tuple(f"{own:.2f}" for own in z),
     )
 
 
-def growth(table: Mapping[str, Any], _folder: Path) -> bacon.DataVector:
-    """f sigma8, from a TOML `table`."""
-    given = bacon.convert_setting("growth data", table, AtRedshifts)
+def growth(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
+    """f sigma8, from a TOML `table` whose files are in a `folder`."""
+    given = _read(table, folder, _redshift_column(), values=("fsigma8", "fs8"))
+    z = _checked_redshifts(given["redshifts"], _HIGHEST_GROWTH_Z)
     return bacon.DataVector(
-        covariance=given.noise(given.redshifts),
-        observable=GrowthRate(given.checked_redshifts(2.5)),
-        values=given.values,
-        labels=tuple(f"z = {z:g}" for z in given.redshifts),
+        observable=GrowthRate(z),
+        values=given["values"],
+        covariance=given["covariance"],
+        labels=tuple(f"z = {own:g}" for own in z),
     )
 
 
-def cmb(table: Mapping[str, Any], _folder: Path) -> bacon.DataVector:
-    """A Gaussian prior on the early universe, from a TOML `table`."""
-    given = bacon.convert_setting("a CMB prior", table, CmbTable)
-    parameters = _known("parameters", given.parameters, CMB_PARAMETERS)
+def cmb(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
+    """A Gaussian prior on the early universe, from a TOML `table` whose files are in a `folder`."""
+    given = _read(table, folder, bacon.DataColumn("parameters", ("parameter",), is_text=True))
+    parameters = _known("parameters", given["parameters"].tolist(), CMB_PARAMETERS)
     return bacon.DataVector(
-        covariance=given.noise(parameters),
         observable=EarlyUniverse(parameters),
-        values=given.values,
+        values=given["values"],
+        covariance=given["covariance"],
         labels=parameters,
         is_prior=True,
     )

@@ -97,7 +97,10 @@ def test_a_class_that_cannot_be_served_is_refused_by_name(model_class, data, wor
     ("change", "words"),
     [
         ({"errors": [0.1]}, "Every list needs 2 entries"),
-        ({"errors": [0.1, 0]}, "not positive definite"),
+        ({"errors": [0.1, 0]}, "error in row 2 is 0"),
+        ({"values": []}, "list of values is empty"),
+        ({"values": [2000, 3200]}, "times those of Planck's LCDM"),
+        ({"values": [0.01, 0.02], "errors": [0.001] * 2}, "times those of Planck's LCDM"),
         ({"redshifts": [0.5, -1]}, "must lie above 0"),
         ({"quantities": ["DM_over_rd", "DA"]}, "'DA' is none of"),
         ({"eror": 1}, "errors"),
