@@ -1,11 +1,10 @@
 """What a file of two-point measurements holds, whatever its format."""
 
-import attrs
-import numpy as np
+import itertools
 
-import bacon_core as bacon
+import attrs
+
 from bacon_core import Array
-from bacon_plugin_shear.limber import Sources
 
 STATISTICS = {"xi_plus": "xi+", "xi_minus": "xi-", "cosebis": "E_n", "cl": "C_l"}
 """Each statistic's key in a TOML file, and its symbol."""
@@ -31,23 +30,27 @@ class Table:
     windows: list[tuple[Array, Array]] | None = None
     values: Array
 
-    def edges_of_angles(self) -> Array:
-        """The edges of each bin. Without any, the angles must be the middles of even bins in ln."""
-        if self.edges is not None:
-            return self.edges
-        steps = np.diff(np.log(np.unique(self.scale.round(6))))
-        if not len(steps) or np.ptp(steps) > 0.02 * steps.mean():
-            raise bacon.BaconError(
-                "Its angles have no bin edges, and are not evenly spaced in their logarithm. Give "
-                "the first and last edge and the number of bins, as bins = [0.5, 300, 9]."
-            )
-        return self.scale[:, None] * np.exp(steps.mean() * np.array([-0.5, 0.5]))
+    def take(self, kept: Array) -> "Table":
+        """The same table with only the rows that are true in `kept`."""
+        return Table(
+            rows=self.rows[kept],
+            bins=self.bins[kept],
+            scale=self.scale[kept],
+            edges=None if self.edges is None else self.edges[kept],
+            windows=self.windows and list(itertools.compress(self.windows, kept)),
+            values=self.values[kept],
+        )
 
 
 @attrs.frozen(eq=False)
 class Measurements:
-    """A file's `tables` of each statistic, its `sources`, and the whole file's `covariance`."""
+    """A file's `tables` of each statistic, and the whole file's `covariance`.
+
+    Attributes:
+        source_names: What the file calls the n(z) of these statistics. That is the name of a table
+            in a 2pt-FITS file, and the name of each bin's tracer in a SACC file.
+    """
 
     tables: dict[str, Table]
-    sources: Sources
+    source_names: list[str]
     covariance: Array

@@ -1,5 +1,7 @@
 """SACC files, the format of LSST DESC. Angles are in arcmin."""
 
+import contextlib
+import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -20,28 +22,49 @@ _TYPES = {
 }
 
 
-def read_sacc(path: Path, wanted: Collection[str], is_hdf5: bool) -> Measurements:
-    """The shear measurements in a SACC file. Bins are numbered in the order of its tracers.
+def open_sacc(path: Path, is_hdf5: bool) -> Any:
+    """The SACC file at `path`, which is HDF5 or else FITS."""
+    # For an old file, sacc prints a warning among our results.
+    with contextlib.redirect_stdout(sys.stderr):
+        return (sacc.Sacc.load_hdf5 if is_hdf5 else sacc.Sacc.load_fits)(str(path))
+
+
+def read_sacc(file: Any, wanted: Collection[str]) -> Measurements:
+    """The shear measurements in an open SACC `file`. Bins follow the order of its tracers.
 
     Args:
-        path: The file.
+        file: As `open_sacc` returns it.
         wanted: The statistics to read; if empty, all that it has.
-        is_hdf5: Whether it is HDF5, and not FITS.
     """
-    file = (sacc.Sacc.load_hdf5 if is_hdf5 else sacc.Sacc.load_fits)(str(path))
     if file.covariance is None:
         raise bacon.BaconError("It has no covariance.")
     offered = [name for name in wanted or _TYPES if _TYPES[name][0] in file.get_data_types()]
     rows = {name: file.indices(_TYPES[name][0]) for name in offered}
     if not rows:
         raise bacon.BaconError(f"It has no data of {' or '.join(wanted) or 'cosmic shear'}.")
-    in_use = {name for found in rows.values() for row in found for name in file.data[row].tracers}
-    names = [name for name in file.tracers if name in in_use]
-    tracers = [file.tracers[name] for name in names]
-    z = np.unique(np.concatenate([tracer.z for tracer in tracers]))
-    density = np.array([np.interp(z, one.z, one.nz, left=0, right=0) for one in tracers])
+    names = _tracers_of(file, np.concatenate(list(rows.values())))
     tables = {name: _table(file, found, _TYPES[name][1], names) for name, found in rows.items()}
-    return Measurements(tables, Sources(z, density), np.array(file.covariance.dense, float))
+    return Measurements(tables, names, np.array(file.covariance.dense, float))
+
+
+def read_sacc_sources(file: Any, names: list[str]) -> Sources:
+    """The redshift distributions of the tracers with these `names` in an open SACC `file`.
+
+    If the file calls its tracers otherwise, they are those of its own shear, or else all of them.
+    """
+    if not set(names) <= file.tracers.keys():
+        shear = [row for row, point in enumerate(file.data) if "_shear_" in point.data_type]
+        names = _tracers_of(file, np.array(shear)) or list(file.tracers)
+    tracers = [file.tracers[name] for name in names]
+    if not (tracers and all(hasattr(tracer, "nz") for tracer in tracers)):
+        raise bacon.BaconError("Its tracers have no n(z). Name another file with n_of_z.")
+    z = np.unique(np.concatenate([tracer.z for tracer in tracers]))
+    return Sources(z, np.array([np.interp(z, one.z, one.nz, left=0, right=0) for one in tracers]))
+
+
+def _tracers_of(file: Any, rows: bacon.Array) -> list[str]:
+    in_use = {name for row in rows for name in file.data[row].tracers}
+    return [name for name in file.tracers if name in in_use]
 
 
 def _table(file: Any, rows: bacon.Array, tag: str, tracers: list[str]) -> Table:

@@ -10,16 +10,13 @@ import numpy as np
 import bacon_core as bacon
 from bacon_core import Array
 from bacon_plugin_shear import statistics
+from bacon_plugin_shear.angular_bins import ANGLES, with_angular_edges, within_reach
+from bacon_plugin_shear.files import OtherFile, read_survey
 from bacon_plugin_shear.limber import ELL
-from bacon_plugin_shear.measurements import STATISTICS, Measurements, Table
+from bacon_plugin_shear.measurements import STATISTICS, Table
 from bacon_plugin_shear.observable import Shear
-from bacon_plugin_shear.twopoint_fits import is_twopoint, read_twopoint
 
 _ALIGNMENT_PRIORS = {"A_IA": bacon.Uniform(-5, 5), "eta_IA": bacon.Uniform(-5, 5)}
-_MAX_FILE_BYTES = 1_000_000_000
-_HIGHEST_SOURCE_Z = 20.0
-# In arcmin. Smaller angles need multipoles beyond `ELL`, and larger ones a curved sky.
-_ANGLES = (0.3, 1000.0)
 
 
 class Cuts(msgspec.Struct):
@@ -46,7 +43,8 @@ class SurveyFile(msgspec.Struct):
     """The keys of the TOML file. The plugin's README describes them."""
 
     file: str
-    n_of_z: str | None = None
+    n_of_z: str | OtherFile | None = None
+    bins: tuple[float, float, int] | None = None
     z_pivot: float = 0.62
     xi_plus: Cuts | None = None
     xi_minus: Cuts | None = None
@@ -61,27 +59,37 @@ def load_survey(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
     """The survey that a TOML `table` describes. Its file is named relative to the `folder`."""
     survey = bacon.convert_setting("a shear survey", table, SurveyFile)
     cuts = {name: getattr(survey, name) for name in STATISTICS if getattr(survey, name) is not None}
-    measured = _read(folder / survey.file, list(cuts), survey.n_of_z)
+    measured, sources = read_survey(folder, survey.file, list(cuts), survey.n_of_z)
     if missing := [name for name in cuts if name not in measured.tables]:
         raise bacon.BaconError(f"{survey.file} has no data of {missing[0]}.")
 
-    rows = []
-    bins = []
-    values = []
-    weights = []
-    labels = []
-    for name, one in measured.tables.items():
+    notes = [] if cuts else ["It names no statistic, so all of its shear is used, with no cuts."]
+    tables = {}
+    for name, whole in measured.tables.items():
         own = cuts.get(name, Cuts())
-        kept = (one.scale >= _limit(own.min, one, -np.inf)) & (
-            one.scale <= _limit(own.max, one, np.inf)
-        )
-        rows.append(one.rows[kept])
-        bins.append(one.bins[kept])
-        values.append(one.values[kept])
-        weights += [_weights(name, one, own, row) for row in np.flatnonzero(kept).tolist()]
-        labels += [f"{STATISTICS[name]} {i + 1},{j + 1}" for i, j in one.bins[kept]]
+        kept = _within_cuts(name, whole, own)
+        if name.startswith("xi") and kept.any():
+            whole = with_angular_edges(name, whole, own.bins or survey.bins, notes)
+            kept &= within_reach(name, whole, kept, notes)
+        if not kept.any():
+            notes.append(f"Its cuts leave nothing of {name}.")
+        tables[name] = whole.take(kept)
 
-    count = len(measured.sources.density)
+    used = np.concatenate([one.rows for one in tables.values()])
+    values = np.concatenate([one.values for one in tables.values()])
+    labels = tuple(
+        f"{STATISTICS[name]} {i + 1},{j + 1}" for name, one in tables.items() for i, j in one.bins
+    )
+    covariance = bacon.checked_covariance(values, measured.covariance[np.ix_(used, used)], labels)
+    weights = [
+        _weights(name, one, cuts.get(name, Cuts()), row)
+        for name, one in tables.items()
+        for row in range(len(one.rows))
+    ]
+
+    if not 0 <= survey.z_pivot < np.inf:
+        raise bacon.BaconError(f"z_pivot must be a redshift, and not {survey.z_pivot:g}.")
+    count = len(sources.density)
     sampled = _alignment_priors(survey.priors)
     gaussian = []
     for name in ("dz", "m"):
@@ -89,66 +97,35 @@ def load_survey(table: Mapping[str, Any], folder: Path) -> bacon.DataVector:
         sampled |= fixed
         gaussian += free
     observable = Shear(
-        sources=measured.sources,
-        bins=np.concatenate(bins),
+        sources=sources,
+        bins=np.concatenate([one.bins for one in tables.values()]),
         weights=np.array(weights),
         z_pivot=survey.z_pivot,
         sampled=sampled,
         gaussian=tuple(gaussian),
     )
-    used = np.concatenate(rows)
-    notes = [] if cuts else ["It names no statistic, so all of its shear is used, with no cuts."]
     if survey.dz.width is None and survey.dz.covariance is None:
         notes.append("It gives dz no width, so the redshift distributions are taken as exact.")
     return bacon.DataVector(
         observable=observable,
-        values=np.concatenate(values),
-        covariance=measured.covariance[np.ix_(used, used)],
-        labels=tuple(labels),
+        values=values,
+        covariance=covariance,
+        labels=labels,
         notes=tuple(notes),
     )
 
 
-def _read(path: Path, wanted: list[str], n_of_z: str | None) -> Measurements:
-    from astropy.io import fits
-
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise bacon.BaconError(f"{path} is larger than the limit of 1 GB.")
-    with path.open("rb") as file:
-        is_hdf5 = file.read(4) == b"\x89HDF"
-    try:
-        measured = None
-        if not is_hdf5:
-            with fits.open(path, memmap=False) as file:
-                measured = read_twopoint(file, wanted, n_of_z) if is_twopoint(file) else None
-        if measured is None:
-            from bacon_plugin_shear.sacc_files import read_sacc
-
-            measured = read_sacc(path, wanted, is_hdf5)
-        _require_consistent(measured)
-    except bacon.BaconError as error:
-        raise bacon.BaconError(f"{path.name}: {error}") from error
-    except Exception as error:  # astropy, h5py and sacc each have their own ways to object.
+def _within_cuts(name: str, table: Table, cuts: Cuts) -> Array:
+    """Which rows of the `table` of the statistic of this `name` lie within its `cuts`."""
+    low, high = _limit(cuts.min, table, -np.inf), _limit(cuts.max, table, np.inf)
+    if (crossed := ~(low <= high)).any():
+        row = int(crossed.argmax())
+        first, second = table.bins[row] + 1
         raise bacon.BaconError(
-            f"{path.name} is no whole 2pt-FITS or SACC file: {error!r}"
-        ) from error
-    return measured
-
-
-def _require_consistent(measured: Measurements) -> None:
-    sources = measured.sources
-    rising = (
-        sources.z[0] >= 0 and (np.diff(sources.z) > 0).all() and sources.z[-1] < _HIGHEST_SOURCE_Z
-    )
-    if not (rising and (sources.density.sum(axis=1) > 0).all()):
-        raise bacon.BaconError(
-            "Each n(z) needs rising redshifts, finite values and a positive sum."
+            f"[{name}] has min = {low[row]:g} above max = {high[row]:g} for the bins "
+            f"{first},{second}. Swap them, or leave the statistic out."
         )
-    for name, table in measured.tables.items():
-        if table.bins.min() < 0 or table.bins.max() >= len(sources.density):
-            raise bacon.BaconError(f"The bins of {name} must be 1 to {len(sources.density)}.")
-        if table.rows.max() >= len(measured.covariance):
-            raise bacon.BaconError(f"Its covariance is too small to hold {name}.")
+    return (low <= table.scale) & (table.scale <= high)
 
 
 def _limit(given: float | dict[str, float], table: Table, default: float) -> Array:
@@ -182,26 +159,13 @@ def _weights(name: str, table: Table, cuts: Cuts, row: int) -> Array:
             raise bacon.BaconError("COSEBIs need their range in arcmin, as theta = [2, 300].")
         if scale not in range(1, statistics.MAX_COSEBIS + 1):
             raise bacon.BaconError(f"COSEBIs must be the modes 1 to {statistics.MAX_COSEBIS}.")
-        return statistics.cosebis(*_checked_angles(*cuts.theta))[int(scale) - 1]
-    if cuts.bins is None:
-        low, high = table.edges_of_angles()[row].round(6)
-    else:
-        edges = np.geomspace(*_checked_angles(*cuts.bins[:2]), min(max(cuts.bins[2], 1), 1000) + 1)
-        if not edges[0] < scale < edges[-1]:
+        if not ANGLES[0] <= cuts.theta[0] < cuts.theta[1] <= ANGLES[1]:
             raise bacon.BaconError(
-                f"An angle of {scale:.4g} arcmin lies outside the bins of {name}."
+                f"theta must rise, within {ANGLES[0]:g} to {ANGLES[1]:g} arcmin."
             )
-        low, high = edges[np.searchsorted(edges, scale) - 1 :][:2]
-    return statistics.xi(0 if name == "xi_plus" else 4, *_checked_angles(low, high))
-
-
-def _checked_angles(low: float, high: float) -> tuple[float, float]:
-    if not _ANGLES[0] <= low < high <= _ANGLES[1]:
-        raise bacon.BaconError(
-            f"Angles from {low:.4g} to {high:.4g} arcmin lie outside {_ANGLES[0]:g} to "
-            f"{_ANGLES[1]:g}. Cut them with min and max."
-        )
-    return float(low), float(high)
+        return statistics.cosebis(*cuts.theta)[int(scale) - 1]
+    assert table.edges is not None
+    return statistics.xi(0 if name == "xi_plus" else 4, *table.edges[row].round(6).tolist())
 
 
 def _alignment_priors(given: Mapping[str, Any]) -> dict[str, bacon.Prior]:
@@ -221,6 +185,8 @@ def _nuisance(
     lists = [prior.mean, prior.width, prior.covariance, *(prior.covariance or ())]
     if any(values is not None and len(values) != count for values in lists):
         raise bacon.BaconError(f"[{prefix}] needs a value for each of the {count} bins.")
+    if any(width < 0 for width in prior.width or ()):
+        raise bacon.BaconError(f"[{prefix}] has a negative width.")
     if prior.width and prior.covariance:
         raise bacon.BaconError(f"[{prefix}] takes a width or a covariance, and not both.")
     names = np.array([f"{prefix}_{number}" for number in range(1, count + 1)])

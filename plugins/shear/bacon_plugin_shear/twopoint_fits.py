@@ -17,28 +17,29 @@ _QUANTITIES = {
     ("GEF", "GEF"): "cl",
     ("GEF", "GBF"): "cosebis",
 }
+# KiDS marks these as C_l too, but they are close to l^2 C_l, and have windows that the file lacks.
+_BAND_POWERS = ("peee", "peeb")
 
 
 def is_twopoint(file: Any) -> bool:
     """Whether an open FITS `file` has this layout."""
-    return any(unit.header.get("2PTDATA") for unit in file)
+    return any(unit.header.get("2PTDATA") or unit.header.get("NZDATA") for unit in file)
 
 
 def _statistic_of(unit: Any) -> str | None:
     name = unit.name.lower()
-    if not unit.header.get("2PTDATA") or name == "bn":
+    if not unit.header.get("2PTDATA") or name in ("bn", *_BAND_POWERS):
         return None
     quantities = (unit.header.get("QUANT1"), unit.header.get("QUANT2"))
     return "cosebis" if name == "en" else _QUANTITIES.get(quantities)
 
 
-def read_twopoint(file: Any, wanted: Collection[str], n_of_z: str | None) -> Measurements:
+def read_twopoint(file: Any, wanted: Collection[str]) -> Measurements:
     """The shear measurements in an open FITS `file`.
 
     Args:
         file: As astropy opened it.
         wanted: The statistics to read; if empty, all that it has.
-        n_of_z: The name of the table of n(z), in place of the one that the statistics name.
     """
     header = file["COVMAT"].header
     starts = {header[key].lower(): header[f"STRT{key[4:]}"] for key in header["NAME_*"]}
@@ -50,21 +51,39 @@ def read_twopoint(file: Any, wanted: Collection[str], n_of_z: str | None) -> Mea
         if statistic and (statistic in wanted or not wanted):
             units[statistic] = unit
     tables = {name: _table(name, unit, starts[unit.name.lower()]) for name, unit in units.items()}
+    if not tables and any(unit.name.lower() in _BAND_POWERS for unit in file):
+        raise bacon.BaconError(
+            "Its table PeeE holds KiDS's band powers, which are not C_l and cannot be computed "
+            "here. Use the survey's file of xi or of COSEBIs."
+        )
     if not tables:
         raise bacon.BaconError(f"It has no table of {' or '.join(wanted) or 'cosmic shear'}.")
 
-    kernels = {n_of_z or unit.header[f"KERNEL_{n}"] for unit in units.values() for n in (1, 2)}
+    kernels = {unit.header.get(f"KERNEL_{n}", "") for unit in units.values() for n in (1, 2)}
+    return Measurements(tables, sorted(kernels), np.array(file["COVMAT"].data, float))
+
+
+def read_twopoint_sources(file: Any, names: list[str], takes_any: bool) -> Sources:
+    """The redshift distributions in an open FITS `file`.
+
+    Args:
+        file: As astropy opened it.
+        names: The tables that the statistics need, which must be one.
+        takes_any: Whether the file's only table serves, whatever its name is.
+    """
     offered = [unit.name for unit in file if unit.header.get("NZDATA")]
-    if len(kernels) > 1 or min(kernels).lower() not in map(str.lower, offered):
+    if takes_any and len(offered) == 1:
+        names = offered
+    if len(names) > 1 or names[0].lower() not in map(str.lower, offered):
         raise bacon.BaconError(
-            f"It needs the n(z) {' and '.join(sorted(kernels))}, and has {', '.join(offered)}. "
-            "Choose the statistics of one survey, and name its table with n_of_z."
+            f"The statistics need the n(z) {' and '.join(names)}, and the file has "
+            f"{', '.join(offered) or 'none'}. Choose the statistics of one survey, and give "
+            "n_of_z the name of its table or of another file."
         )
-    rows = file[min(kernels)].data
+    rows = file[names[0]].data
     count = sum(name.upper().startswith("BIN") for name in rows.names)
     density = np.array([rows[f"BIN{number}"] for number in range(1, count + 1)], float)
-    sources = Sources(np.array(rows["Z_MID"], float), density)
-    return Measurements(tables, sources, np.array(file["COVMAT"].data, float))
+    return Sources(np.array(rows["Z_MID"], float), density)
 
 
 def _table(statistic: str, unit: Any, start: int) -> Table:

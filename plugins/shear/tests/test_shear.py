@@ -10,7 +10,7 @@ import sacc
 from astropy.io import fits
 from bacon_plugin_shear import statistics
 from bacon_plugin_shear.limber import ELL
-from helpers import invoke, toy
+from helpers import CASES, invoke, toy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
@@ -98,7 +98,7 @@ def write_twopoint(path, measured, unit="arcmin", per_arcmin=1.0):
     fits.HDUList([fits.PrimaryHDU(), covariance, *units, sources]).writeto(path)
 
 
-def write_sacc(path, measured):
+def write_sacc(path, measured, angles=lambda: ANGLES):
     file = sacc.Sacc()
     for index, density in enumerate(SOURCES):
         file.add_tracer("NZ", f"source{index}", Z, density)
@@ -108,7 +108,7 @@ def write_sacc(path, measured):
             if name == "cl":
                 file.add_ell_cl("galaxy_shear_cl_ee", *tracers, MULTIPOLES, row)
             else:
-                file.add_theta_xi(f"galaxy_shear_{name}", *tracers, ANGLES, row)
+                file.add_theta_xi(f"galaxy_shear_{name}", *tracers, angles(), row)
     file.add_covariance(covariance_of(measured))
     (file.save_hdf5 if path.suffix == ".h5" else file.save_fits)(str(path))
 
@@ -230,18 +230,102 @@ def test_the_command_names_nuisance_parameters_by_their_set(folder):
     ("rest", "file", "words"),
     [
         ("", "nowhere.fits", "nowhere.fits"),
-        ("", "mine.toml", "is no whole 2pt-FITS or SACC file"),
+        ("", "mine.toml", "could not be read as a 2pt-FITS or SACC file"),
         ("[cosebis]", "twopoint.fits", "has no table of cosebis"),
         ("[xi_plus]\nmin = 900", "twopoint.fits", "After its cuts"),
         ('[xi_plus.min]\n"1,3" = 5', "twopoint.fits", 'no pair of bins "1,3"'),
         ("[xi_plus]\nminimum = 5", "twopoint.fits", "min"),
         ("[dz]\nwidth = [0.01]", "twopoint.fits", "each of the 2 bins"),
         ("[m]\nwidth = [1, 1]", "twopoint.fits", "not per cent"),
+        ("[dz]\nwidth = [0.01, -0.01]", "twopoint.fits", "negative width"),
+        ("[xi_plus]\nbins = [0.5, 300, 9]", "sacc.h5", "does not match the angles of xi_plus"),
+        ("bins = [4, 200, 18]", "sacc.h5", "does not match the angles of xi_plus"),
+        ("bins = [3.3, 165, 6]", "sacc.h5", "does not match the angles of xi_plus"),
+        ("bins = [4, 28.28, 3]", "sacc.h5", "lies outside the bins of xi_plus"),
+        ('n_of_z = "nowhere.txt"', "twopoint.fits", "nowhere.txt"),
         ('n_of_z = "lenses"', "twopoint.fits", "NZ_SOURCE"),
     ],
 )
 def test_a_bad_survey_names_its_fault(folder, rest, file, words):
     assert words in invoke("predict", "lcdm", "--data", survey(folder, rest, file), status=1).stderr
+
+
+FAULTS = CASES / "faults" / "small-survey"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("min_above_max", "[xi_plus] has min = 100 above max = 5"),
+        ("nz_inf", "n(z) of bin 1 is not finite in row 21"),
+        ("variances", "covariance has shape (36,)"),
+    ],
+)
+def test_a_small_fault_is_refused(name, words):
+    assert "for 36 values" in invoke("predict", "lcdm", "--data", FAULTS / "small.toml").stdout
+    assert words in invoke("predict", "lcdm", "--data", FAULTS / f"{name}.toml", status=1).stderr
+
+
+def changed(folder, change):
+    """The name of a copy of the 2pt-FITS file, after a `change` to its open form."""
+    with fits.open(folder / "twopoint.fits") as file:
+        change(file)
+        file.writeto(folder / "changed.fits", overwrite=True)
+    return "changed.fits"
+
+
+def test_a_missing_value_is_refused_with_its_row_unless_it_is_cut(folder):
+    file = changed(folder, lambda file: file["xi_plus"].data["VALUE"].put(6, np.nan))
+    with pytest.raises(bacon.BaconError, match=r"value in row 7 \(xi\+ 1,2\) is nan"):
+        predicted(survey(folder, "[xi_plus]", file))
+    assert len(predicted(survey(folder, "[xi_plus]\nmin = 8", file)).theory) == 15
+
+
+def test_band_powers_are_not_taken_for_c_l(folder):
+    def as_band_powers(file):
+        file["cl"].data["VALUE"] *= file["cl"].data["ANG"] ** 2
+        file["COVMAT"].data[-15:, -15:] = np.diag(file["cl"].data["VALUE"] / 3) ** 2
+
+    with pytest.raises(bacon.BaconError, match="times those of Planck's LCDM"):
+        predicted(survey(folder, "[cl]", changed(folder, as_band_powers)))
+    as_kids = changed(folder, lambda file: file["cl"].header.update(EXTNAME="PeeE"))
+    with pytest.raises(bacon.BaconError, match="PeeE holds KiDS's band powers"):
+        predicted(survey(folder, "[cl]", as_kids))
+
+
+@pytest.mark.parametrize("bins", ["", "bins = [4, 200, 6]", "bins = [0.15357, 200, 11]"])
+def test_measured_mean_angles_give_the_true_bins(folder, measured, bins):
+    """Each pair of bins has its own mean angles, which lie 8% above the bins' middles."""
+    rng = np.random.default_rng(0)
+    means = 2 / 3 * np.diff(EDGES**3) / np.diff(EDGES**2)
+    (folder / "means.fits").unlink(missing_ok=True)
+    write_sacc(folder / "means.fits", measured, lambda: means * rng.normal(1, 3e-4, len(means)))
+    result = predicted(survey(folder, f"{bins}\n[xi_plus]", "means.fits"))
+    np.testing.assert_allclose(result.theory, result.data.values, rtol=0.005 if bins else 0.012)
+
+
+def test_angles_that_cannot_be_computed_are_left_out_with_a_notice(folder, measured):
+    write_sacc(folder / "tiny.fits", measured, lambda: ANGLES / 16)
+    data = predicted(survey(folder, "[xi_plus]", "tiny.fits")).data
+    assert len(data.values) == 15 and "Left out 3 values of xi_plus" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    "n_of_z", ['"nz.csv"', '"sacc.h5"', '{ file = "twopoint.fits", table = "nz_source" }']
+)
+def test_n_of_z_from_another_file(folder, n_of_z):
+    np.savetxt(folder / "nz.csv", np.transpose([Z, *SOURCES]), delimiter=",", header="z,1,2")
+    file = changed(folder, lambda file: file.pop("nz_source"))
+    with pytest.raises(bacon.BaconError, match="the file has none"):
+        predicted(survey(folder, file=file))
+    theory = predicted(survey(folder, f"n_of_z = {n_of_z}", file)).theory
+    np.testing.assert_allclose(theory, predicted(survey(folder)).theory, 1e-9)
+
+
+def test_n_of_z_with_another_number_of_bins_is_refused(folder):
+    np.savetxt(folder / "edges.txt", np.transpose([Z - 0.005, Z + 0.005, *SOURCES]))
+    with pytest.raises(bacon.BaconError, match=r"of 3 bins, and sacc\.h5 has 2"):
+        predicted(survey(folder, 'n_of_z = "edges.txt"', "sacc.h5"))
 
 
 def test_a_theory_that_screens_lensing_keeps_to_large_scales(folder, caplog):
