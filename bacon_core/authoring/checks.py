@@ -1,5 +1,7 @@
 """Runs the checks on all that a plugin registers."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +10,13 @@ import attrs
 from bacon_core import registry
 from bacon_core.authoring.checked_component import CheckedComponent, Component, NotApplicable
 from bacon_core.authoring.criteria import CRITERIA
+from bacon_core.authoring.data_criteria import WithoutSpectrum, loads
 from bacon_core.authoring.simulated_boosts import BoostCurve, compare_boosts, judge_boost_error
 from bacon_core.errors import BaconError, PluginError, require_whole, unknown_name
 from bacon_core.settings import Config, resolve_settings
 from bacon_core.storage import StrPath
 from bacon_core.tables import made_by
-from bacon_core.theory.commands import Command
 from bacon_core.theory.components import ModelClass
-from bacon_core.theory.observables import NamedData, ObservableKind
-
-# These make no spectrum, so there is nothing more to check than that they are listed.
-_OnlyListed = ObservableKind | NamedData | Command
 
 
 @attrs.frozen
@@ -87,14 +85,10 @@ def check_plugin(
 
         image_path(Path(plot))  # A wrong name is refused before the work.
     components, checks = _find(name) if isinstance(name, str) else ([name], [])
-    checks += [
-        Check(
-            f"{registry.KINDS[type(part)].word} {part.name}", "registration", "ok", "it is listed"
-        )
-        for part in components
-        if isinstance(part, _OnlyListed)
-    ]
-    components = [part for part in components if not isinstance(part, _OnlyListed)]
+    for part in components:
+        if isinstance(part, WithoutSpectrum):
+            checks.append(_checked(part, "it loads", partial(loads, part), checks))
+    components = [part for part in components if not isinstance(part, WithoutSpectrum)]
     curves: list[BoostCurve] = []
     if boosts is not None and components:
         classes = [part for part in components if isinstance(part, ModelClass)]
@@ -107,33 +101,33 @@ def check_plugin(
         )
     to_check = [CheckedComponent(component, resolve_settings(config)) for component in components]
     for checked in to_check:
-        title = f"{registry.KINDS[type(checked.component)].word} {checked.component.name}"
         criteria = dict(CRITERIA)
         if curves and isinstance(checked.component, ModelClass):
             criteria["simulated boosts"] = lambda _checked, _draws: judge_boost_error(curves)
         for criterion, function in criteria.items():
-            try:
-                outcome = "ok"
-                detail = function(checked, draws)
-            except NotApplicable as reason:
-                outcome = "skipped"
-                detail = str(reason)
-            except BaconError as error:
-                outcome = "FAILED"
-                detail = str(error)
-            except Exception as error:  # A stranger's sampler or prior may raise anything.
-                outcome = "FAILED"
-                detail = f"Its code raised {type(error).__name__}: {error}"
-            if outcome == "FAILED" and any(check.detail == detail for check in checks):
-                outcome = "skipped"
-                detail = "it fails as above"
-            checks.append(Check(title, criterion, outcome, detail))
+            run = partial(function, checked, draws)
+            checks.append(_checked(checked.component, criterion, run, checks))
     broken = {c.subject for c in checks if c.outcome == "FAILED" and c.name == next(iter(CRITERIA))}
     if plot is not None and to_check and not broken:
         from bacon_core.authoring.effect_plot import plot_effects
 
         plot_effects(to_check, curves, Path(plot))
     return Report(checks)
+
+
+def _checked(part: Any, name: str, run: Callable[[], str], earlier: list[Check]) -> Check:
+    """The outcome when the check of this `name` is `run` on a plugin's `part`."""
+    try:
+        outcome, detail = "ok", run()
+    except NotApplicable as reason:
+        outcome, detail = "skipped", str(reason)
+    except BaconError as error:
+        outcome, detail = "FAILED", str(error)
+    except Exception as error:  # A stranger's sampler or prior may raise anything.
+        outcome, detail = "FAILED", f"Its code raised {type(error).__name__}: {error}"
+    if outcome == "FAILED" and any(check.detail == detail for check in earlier):
+        outcome, detail = "skipped", "it fails as above"
+    return Check(f"{registry.KINDS[type(part)].word} {part.name}", name, outcome, detail)
 
 
 def _find(name: str) -> tuple[list[Component], list[Check]]:

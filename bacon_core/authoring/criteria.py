@@ -26,6 +26,7 @@ JUMP_TOLERANCE = 1e-3
 SMALLEST_EFFECT = 1e-6
 MOST_REJECTED = 0.5
 _EDGE = 1e-3
+_REPEATED_DRAWS = 8
 
 
 def spike(ln_values: Array) -> float:
@@ -183,8 +184,11 @@ def large_scales(checked: CheckedComponent, _draws: int) -> str:
 
 def reproducible(checked: CheckedComponent, _draws: int) -> str:
     job = BuildJob.create(checked.pipeline, [checked.model_class], 0)
-    shard = ShardName(checked.model_class.name, 0, 3)
-    results = [job.compute(shard), job.compute(shard)]
+    shard = ShardName(checked.model_class.name, 0, _REPEATED_DRAWS)
+    results = [job.compute(shard)]
+    start = time.process_time()
+    results.append(job.compute(shard))
+    milliseconds = 1000 * (time.process_time() - start) / _REPEATED_DRAWS
     pool = process_pool(1)
     try:
         results.append(pool.submit(job.compute, shard).result())
@@ -199,15 +203,7 @@ def reproducible(checked: CheckedComponent, _draws: int) -> str:
                 "The same seed gave other spectra. Take randomness only from the sampler's "
                 "fractions or the filter's rng, and keep no state between calls."
             )
-    return "here and in a fresh process"
-
-
-def cost(checked: CheckedComponent, _draws: int) -> str:
-    job = BuildJob.create(checked.pipeline, [checked.model_class], 1)
-    job.compute(ShardName(checked.model_class.name, 0, 1))
-    start = time.process_time()
-    job.compute(ShardName(checked.model_class.name, 1, 21))
-    return f"{1000 * (time.process_time() - start) / 20:.1f} ms per spectrum"
+    return f"here and in a fresh process, at {milliseconds:.1f} ms per spectrum"
 
 
 CRITERIA: dict[str, Callable[[CheckedComponent, int], str]] = {
@@ -220,5 +216,4 @@ CRITERIA: dict[str, Callable[[CheckedComponent, int], str]] = {
     "convergence": convergence,
     "linear spectrum": bearable_linear_spectrum,
     "reproducible": reproducible,
-    "cost": cost,
 }

@@ -147,3 +147,29 @@ def test_simulated_boosts_suggest_an_error(tmp_path):
 def test_a_bad_table_of_boosts_names_its_fault(text, words, tmp_path):
     (tmp_path / "boosts").write_text(text)
     assert words in invoke("check-plugin", "dgp", "--boosts", tmp_path / "boosts", status=1).stderr
+
+
+class Density(bacon.Observable):
+    def __call__(self, prediction, nuisance):
+        return [prediction.cosmology.Omega_m]
+
+
+def named_set(values):
+    data = bacon.DataVector(
+        observable=Density(), values=values, covariance=np.eye(len(values)) / 99
+    )
+    return bacon.NamedData(name="faulty", credit="Made up", load=lambda _: data)
+
+
+@pytest.mark.parametrize(
+    ("part", "words"),
+    [
+        (named_set([31.0]), "times those of Planck's LCDM"),
+        (named_set([0.3, 0.31]), "must give 2 finite numbers"),
+        (bacon.Command(name="faulty", load=lambda: print), "must return a click.Command"),
+        (bacon.Command(name="faulty", load=lambda: 1 / 0), "ZeroDivisionError"),
+    ],
+)
+def test_a_data_set_or_a_command_that_does_not_load_fails(part, words):
+    (failure,) = bacon.check_plugin(part).failures
+    assert words in failure.detail

@@ -1,7 +1,9 @@
 """Named data, downloaded from a server on loopback."""
 
+import errno
 import hashlib
 import json
+import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -86,3 +88,28 @@ def test_overlapping_sets_are_refused_before_any_download(tmp_path, monkeypatch)
     monkeypatch.setenv("BACON_DATA", str(tmp_path))
     result = invoke("predict", "lcdm", "--data", "kids-1000,kids-1000-xi", status=1)
     assert "both measure the galaxies of KiDS-1000" in result.stderr
+
+
+def test_others_can_read_a_download_in_a_shared_folder(site, tmp_path):
+    folder = tmp_path / "data" / "mine"
+    folder.mkdir(parents=True)
+    folder.chmod(0o755)
+    command(PREDICT, site=site)
+    assert (folder / "density.txt").stat().st_mode & 0o777 == 0o644
+
+
+def test_a_failed_download_says_why(site, tmp_path, monkeypatch):
+    (tmp_path / "public" / "file").unlink()
+    assert "the server answered 404" in command(PREDICT, status=1, site=site).stderr
+
+    def fill_the_disk(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("pooch.retrieve", fill_the_disk)
+    assert "No space left" in invoke("predict", "lcdm", "--data", "union3", status=1).stderr
+
+
+def test_check_plugin_loads_a_named_set(site):
+    assert "have not been downloaded" in command("check-plugin density", site=site).stdout
+    command(PREDICT, site=site)
+    assert "of the size that LCDM gives" in command("check-plugin density", site=site).stdout
