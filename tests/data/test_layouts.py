@@ -102,6 +102,12 @@ def test_names_of_gas_and_stars_are_not_those_of_runs_without_them(tmp_path):
     assert sorted(name for one in spectra_among(tmp_path, names) for name in one) == names[2:]
 
 
+def test_a_name_like_that_of_a_log_is_skipped_only_beside_fmls_others(tmp_path):
+    assert len(spectra_among(tmp_path, ["cosmology_A.txt"], ["z=0"])) == 1
+    names = ["gravitymodel_A_k1.0.txt", "pofk_z0.000.txt"]
+    assert spectra_among(tmp_path, names) == [{names[1]: 0}]
+
+
 def test_a_grids_corner_reveals_the_grid(in_layouts):
     for name, side, cells in (("gevolution-counts", 256, 48), ("aliased", 1000, 512)):
         (reading,) = json.loads(invoke("show", *arguments(name), "--json").stdout)

@@ -38,7 +38,7 @@ _BY_PRODUCTS = {
     r"(?i:(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])(gas|stars|haloe?s|galaxies)([-_].*)?)": (
         "a spectrum of gas, stars, haloes or galaxies"
     ),
-    r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|(cosmology|gravitymodel)_.*)": (
+    r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|gravitymodel_.*_k[\d.]+)": (
         "a simulation's log"
     ),
 }
@@ -46,6 +46,7 @@ _BY_PRODUCTS = {
 _LESSER_TWINS = {
     (r"_pk(?=\.\w+$)", "_pk_nl"): "CLASS's linear spectra",
     (r"_cb_z", "_total_z"): "FML's cold matter and baryons alone",
+    (r"^cosmology_(.*)\.txt", r"gravitymodel_\1_k1.0.txt"): "a simulation's log",
     (r"^PowerDM\.R\.", "PowerDM.log."): "GLAM's second binning of the same spectra",
 }
 

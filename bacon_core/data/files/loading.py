@@ -102,7 +102,10 @@ def _read(item: Path | Spectrum, name: str, options: FileOptions) -> FileContent
         if item.is_dir():
             raise BaconError("It is a folder, and holds no spectrum files.")
         if reason := listing.why_not_total_matter(item, set()):
-            raise BaconError(f"Its name shows it to be {reason}. P of all matter is needed.")
+            raise BaconError(
+                f"Its name shows it to be {reason}. P of all matter is needed. If the file does "
+                "hold that, rename it."
+            )
         return read_file(item, options)
     k = np.asarray(item.k, float)
     power = np.asarray(item.power, float)
