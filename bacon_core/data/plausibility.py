@@ -19,6 +19,7 @@ _NOISE_SIGMAS = 5.0
 _RARE = 1e-4
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Absurd values are refused by their size.
 def notices_on(data: DataVector, nuisance: Parameters, are_measured: bool = True) -> list[str]:
     """Refuse a data set that cannot be right, and return notices of what is only suspicious.
 

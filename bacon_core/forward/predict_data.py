@@ -1,10 +1,12 @@
 """The theory of data on the sky, at one point."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from bacon_core import toml_files
 from bacon_core.data.scale_cuts import with_harmless_scales
@@ -29,11 +31,11 @@ class PredictedSet:
     nuisance: dict[str, float]
     theory: Array
 
-    @property
+    @cached_property
     def chi2(self) -> float:
-        """After the cuts, with the data's covariance alone."""
+        """The chi2 after the cuts, with the data's covariance alone."""
         difference = self.data.values - self.theory
-        return float(difference @ np.linalg.solve(self.data.covariance, difference))
+        return float(difference @ cho_solve(cho_factor(self.data.covariance), difference))
 
 
 @attrs.frozen(eq=False)
@@ -45,12 +47,12 @@ class PredictedData:
 
     @property
     def chi2(self) -> float:
-        """Of all the sets."""
+        """The sum of the chi2 of all the sets."""
         return sum(one.chi2 for one in self.data.values())
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Those of the cosmology, the feedback and the class, with sigma8 and S8."""
+        """The parameters of the cosmology, the feedback and the class, with sigma8 and S8."""
         prediction = self.prediction
         return {
             **attrs.asdict(prediction.cosmology),
