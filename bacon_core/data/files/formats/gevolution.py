@@ -24,7 +24,7 @@ def read(file: TextFile) -> FileContents | None:
         raise BaconError(f"It is the spectrum of {field[1]}. P of all matter is needed.")
     contents = file.read_as("gevolution", [Role.K, Role.DELTA2, Role.SKIP, Role.SKIP, Role.MODES])
     contents = contents.with_note(
-        "gevolution computes its forces on its grid, so P can be 15% low at a sixth of the Nyquist "
+        "gevolution computes its forces on its grid, so P can be 15% low at a fifth of the Nyquist "
         "frequency. Give --k-max for the scales on which your run has converged."
     )
     return contents.with_facts(z=file.number_after(r"redshift\W+z"), holds_shot_noise=True)
