@@ -79,9 +79,7 @@ class Misfit:
             return "It seems to be a linear spectrum; the nonlinear one is needed."
         if self._scatter() > 1.25:
             return f"It scatters from bin to bin by more than the noise from {self.layout.name}."
-        if fault := small_scale_fault(
-            k, self.layout.z, ln_ratio, self.reference, self._error, self.used
-        ):
+        if fault := self.fault_of_simulation():
             return fault
         row, column = np.unravel_index(
             np.argmax(np.abs(ln_ratio) / (self._error + 0.05)), self.used.shape
@@ -91,6 +89,11 @@ class Misfit:
             f"z = {self.layout.z[row]:g}. Its cosmology may lie outside the priors. If not, check "
             "that it is a nonlinear matter spectrum, with no bias."
         )
+
+    def fault_of_simulation(self) -> str | None:
+        """Name the aliasing, shot noise or poor resolution that explains it, if one does."""
+        k, z = self.layout.k, self.layout.z
+        return small_scale_fault(k, z, self._ln_ratio, self.reference, self._error, self.used)
 
     def _rms(self, values: Array) -> float:
         """Beyond what another cosmology or theory within the priors does to the amplitude."""

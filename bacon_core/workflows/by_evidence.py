@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from bacon_core import registry
 from bacon_core.classifier.model import TWO_CLASSES, Model
-from bacon_core.classifier.verdicts.verdict import Verdict, named, with_probabilities
+from bacon_core.classifier.verdicts.verdict import CATCH_ALL, Verdict, named, with_probabilities
 from bacon_core.data.data import Data
 from bacon_core.data.sky_data import SkyData
 from bacon_core.errors import BaconError
@@ -67,7 +67,7 @@ def _choices(model: Model, sets: SkyData) -> dict[str, Any]:
     """The arguments of `fit` that give it the model's classes, priors and physics."""
     trained = model.training["dataset"]
     # A filter has no evidence. Its counterpart is that no class fits.
-    names = [name for name in trained["classes"] if name != "random"]
+    names = [name for name in trained["classes"] if name != CATCH_ALL]
     choices: dict[str, Any] = {}
     if "settings" in trained:
         origin = origin_of(model, names, sets=sets)

@@ -244,3 +244,10 @@ def test_when_no_class_fits_the_simulations_fault_is_named(cause):
     options = {"classes": "lcdm", "prescription": "hmcode", "sampler": "quick", "jobs": 1}
     result = bacon.fit(spectrum, file_options=bacon.FileOptions(**SIDE), **options)
     assert result.favoured is None and cause in result.misfit
+
+
+def test_shot_noise_that_the_network_calls_random_is_named():
+    clean = bacon.spectrum("lcdm")
+    sound, noisy = bacon.classify([clean, attrs.evolve(clean, power=clean.power + 15)])
+    assert noisy.label == "random" and "seems to hold shot noise" in str(noisy)
+    assert sound.message is None

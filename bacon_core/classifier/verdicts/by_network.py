@@ -6,7 +6,13 @@ import attrs
 import numpy as np
 
 from bacon_core.classifier.model import Model
-from bacon_core.classifier.verdicts.verdict import DIGITS, Verdict, named, with_probabilities
+from bacon_core.classifier.verdicts.verdict import (
+    CATCH_ALL,
+    DIGITS,
+    Verdict,
+    named,
+    with_probabilities,
+)
 from bacon_core.data.data import Data
 from bacon_core.data.diagnosis import Misfit
 from bacon_core.data.sky_data import SkyData
@@ -57,17 +63,20 @@ def _judged(
                 false_alarm_rate=model.false_alarm_rate(plain[row]),
                 spread=named(model.classes, spreads[row]),
             )
+            if verdict.label == CATCH_ALL and verdict.data:
+                fault = _misfit(model, verdict.data).fault_of_simulation()
+                verdict = attrs.evolve(verdict, message=fault)
         else:
-            cause = _cause(model, verdict.data) if verdict.data else "'bacon fit' can say why."
+            data = verdict.data
+            cause = _misfit(model, data).likely_cause() if data else "'bacon fit' can say why."
             message = f"It is unlike anything the model was trained on. {cause}"
             verdict = attrs.evolve(verdict, message=message)
         verdicts.append(verdict)
     return verdicts
 
 
-def _cause(model: Model, data: Data) -> str:
+def _misfit(model: Model, data: Data) -> Misfit:
     features = model.features
-    misfit = Misfit(
+    return Misfit(
         power=data.values, reference=features.reference, used=features.used, layout=model.survey
     )
-    return misfit.likely_cause()

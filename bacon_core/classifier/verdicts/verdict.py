@@ -16,6 +16,9 @@ from bacon_core.storage import StrPath
 from bacon_core.tables import aligned, made_by
 from bacon_core.theory.arrays import Array
 
+CATCH_ALL = "random"
+"""The class that a network gives to spectra that are like no theory's."""
+
 # Coarser than the rounding of a matrix product, which varies with the number of files.
 DIGITS = 9
 _RARE = 0.02
@@ -44,7 +47,8 @@ class Verdict:
             it is unlike anything in training, or no class fits; or "error", if it could not be
             read. The last two have a `message` and no probabilities.
         label: The class whose probability is above a half.
-        message: The likely cause of an unfamiliar spectrum, or the error.
+        message: The likely cause of an unfamiliar spectrum, or the error. With the label "random",
+            it names any fault of a simulation that the spectrum seems to have.
         probabilities: Of each class, if all were equally likely beforehand.
         false_alarm_rate: How often true LCDM, with theory error and noise, gets a probability of
             lcdm this low. Only a network has one.
@@ -99,6 +103,8 @@ class Verdict:
             f"{self.file}: {self.label or UNCLASSIFIED}",
             aligned([["  class", "probability"], *rows]),
         ]
+        if self.message:
+            lines.append(f"  {self.message}")
         if self.method == "evidence":
             noise = f", with the noise from {self.data.noise.name}" if self.data else ""
             lines.append(f"  By the Bayesian evidence{noise}.")
