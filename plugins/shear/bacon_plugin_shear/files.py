@@ -101,9 +101,10 @@ def _measurements(file: Any, wanted: list[str]) -> Measurements:
     for name, table in measured.tables.items():
         if table.rows.max() >= shape[0]:
             raise bacon.BaconError(f"Its covariance is too small to hold {name}.")
-        if (bad := ~((table.scale > 0) & (table.scale < np.inf))).any():
+        if (bad := ~np.isfinite(table.scale) | (name.startswith("xi") & (table.scale <= 0))).any():
             raise bacon.BaconError(
-                f"Row {bad.argmax() + 1} of {name} has no positive angle, multipole or mode."
+                f"Row {bad.argmax() + 1} of {name} has {table.scale[bad][0]:g} as its angle, "
+                "multipole or mode."
             )
     return measured
 
