@@ -113,6 +113,12 @@ def test_bins_that_are_merely_wider_are_not_folds():
     assert (lattice.folding(k, BOX.side) == 1).all()
 
 
+def test_a_sound_spectrum_that_happens_to_end_at_a_corner_is_not_cut():
+    k = (np.arange(1, 111) + 0.5) * BOX.fundamental  # The corner of 128 cells is at 110.9.
+    data = read(bacon.Spectrum(k, np.array(BOX.redshifts), BOX.true_power(k)), **SIDE)
+    assert data.layout.k[-1] > 0.95 * k[-1]
+
+
 def test_gadgets_other_settings(tmp_path):
     assert_true_power(read(written("gadget4", tmp_path / "a", factor=8, unit=1e-3)))
     fine = attrs.evolve(BOX, side=1000, cells=512)
