@@ -168,6 +168,9 @@ UNDERSTOOD = {
     "k P_lin P_nonlin": (K, P / 2, P),
     "k P_cb P_tot": (K, 2 * P, P),
     "k P_dm": (K, P),
+    "k P_theory P_sim": (K, 1.1 * P, P),
+    "k P_halofit": (K, P),
+    "matter power spectrum of a run whose gas power spectrum is elsewhere\nk P": (K, P),
     "k P0 Nmodes": (K, P, MODES),
     "kmid keff P": (K * 1.01, K, P),
     "shot noise not subtracted\nk P shotnoise": (K, P + 5, 5 * ONE),
@@ -201,6 +204,7 @@ AMBIGUOUS = {
     "k P shot": (K, P + 5, 5 * ONE),
     "k P_mnu0.06": (K, P),
     "k P_cb": (K, P),
+    "Gas power spectrum\nk P": (K, P),
     "this is Delta^2 of run 7": (K, DELTA2),
     "k kbin P": (K, K * 1.01, P),
 }

@@ -45,6 +45,7 @@ _PATTERNS: tuple[tuple[str, Role | None], ...] = (
     (rf"\b(?:{_PLAIN_POWER}|preal|spectrum)\b", Role.POWER),
 )
 _NOT_MATTER = re.compile(r"cb\b|gas|star|gal|halo|baryon|neutrino|\b(?:nu|bh)\b")
+_PREDICTION = re.compile(r"\b(?:th|theo\w*|pred\w*|emu\w*|model|fit|halofit|hmcode)\b")
 _SUBTRACTED = re.compile(r"subtracted|removed|(less|minus|without|no)[ _*-]?(the )?shot", re.I)
 _NOT_SUBTRACTED = re.compile(
     r"\b(not|un)[ _-]?(yet |been )?(subtracted|removed)|subtracted\W+(false|no)\b", re.I
@@ -130,7 +131,7 @@ def headed_columns(
     notes = _strangers_taken_for_power(parsed)
     if any(item.recognised and item.column.role in VALUES for item in parsed):
         parsed = [item if item.recognised or item.numbers else _skip(item) for item in parsed]
-    parsed = _with_one_wavenumber(parsed)
+    parsed = _without_predictions(_with_one_wavenumber(parsed))
     columns, more_notes = _with_numbers_explained(parsed, redshifts_declared)
     if not having(columns, *VALUES) and having(columns, Role.LINEAR):
         raise BaconError("It holds a linear spectrum; the nonlinear one is needed.")
@@ -177,6 +178,15 @@ def _with_one_wavenumber(parsed: list[_Heading]) -> list[_Heading]:
     if len(means) != 1:
         return parsed
     return [_skip(item) if item in candidates and item not in means else item for item in parsed]
+
+
+def _without_predictions(parsed: list[_Heading]) -> list[_Heading]:
+    """Beside a measured spectrum, a column that is headed as a theory's is skipped."""
+    spectra = [item for item in parsed if item.column.role in VALUES]
+    predicted = [item for item in spectra if _PREDICTION.search(item.words)]
+    if len(predicted) == len(spectra):
+        return parsed
+    return [_skip(item) if item in predicted else item for item in parsed]
 
 
 def _with_numbers_explained(

@@ -35,8 +35,8 @@ _BY_PRODUCTS = {
     r"^(PK-(by|nu|st|xx|DMx\w+)|PX-\w+)-.*": "one of GenPK's other species",
     r"^PowerGal\..*": "GLAM's galaxies",
     r"[-_]nu[-_]\d\.\d{4}": "the neutrinos of MP-Gadget or FastPM",
-    r"(?i:(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])(gas|stars|haloe?s|galaxies)([-_].*)?)": (
-        "a spectrum of gas, stars, haloes or galaxies"
+    r"(?i:(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])(gas|stars?|bh|haloe?s|galaxies)([-_].*)?)": (
+        "a spectrum of gas, stars, black holes, haloes or galaxies"
     ),
     r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|gravitymodel_.*_k[\d.]+)": (
         "a simulation's log"

@@ -28,6 +28,11 @@ _STATED_UNIT = re.compile(
     r"\b(?:k|P|Pk|power)(?:\(k\))?\s*(?:is )?(?:in (?:units of )?|[\[(])([^,;]*?pc\S*(?: h\S*)?)",
     re.I,
 )
+_PARTS = r"(?:gas|stars?|stellar|haloe?s?|galaxy|galaxies|neutrinos?)"
+_PART_OF_THE_MATTER = re.compile(
+    rf"(?<!no )(?<!with )\b{_PARTS} power spectrum|power spectrum of (?:the )?{_PARTS}\b(?! model)",
+    re.I,
+)
 
 
 def read(path: Path, table: TextTable, options: FileOptions) -> FileContents:
@@ -46,6 +51,8 @@ def read(path: Path, table: TextTable, options: FileOptions) -> FileContents:
         columns, notes = bare_columns(table.values)
     if not having(columns, Role.REDSHIFT, Role.SCALE_FACTOR):
         columns = _with_redshifts_above(columns, table)
+    if not options.columns:
+        _require_total_matter(comments, columns)
     if not (options.columns or headings):
         _require_nothing_unread(columns, table, options)
 
@@ -98,6 +105,15 @@ def _with_redshifts_above(columns: list[Column], table: TextTable) -> list[Colum
         return columns
     redshifts = dict(zip(spectra, found, strict=True))
     return [attrs.evolve(c, z=redshifts.get(index, c.z)) for index, c in enumerate(columns)]
+
+
+def _require_total_matter(comments: str, columns: list[Column]) -> None:
+    title = _PART_OF_THE_MATTER.search(comments)
+    if title and not re.search(r"matter|total", comments, re.I):
+        raise BaconError(
+            f"Its comments call it the '{title[0]}', and P of all matter is needed. If it is that, "
+            f"add {option_for(columns)}"
+        )
 
 
 def _squeezed(text: str) -> str:
