@@ -91,10 +91,12 @@ def side_from_modes(snapshot: Snapshot) -> float:
 def counts_both_signs(snapshot: Snapshot, side: float | None) -> bool:
     """Whether a `snapshot` counts k and -k as two modes, as about half of all codes do.
 
-    The box's `side` shows it. Without the side, such counts are all even, except on the faces of
-    the grid, where a mode can be its own mirror image.
+    If its format does not tell, the box's `side` shows it. Without the side, such counts are all
+    even, except on the faces of the grid, where a mode can be its own mirror image.
     """
     assert snapshot.modes is not None
+    if snapshot.counts_both_signs is not None:
+        return snapshot.counts_both_signs
     if side is not None:
         return (side_from_modes(snapshot) / side) ** 3 > np.sqrt(2)
     exact = snapshot.modes < _EXACT_COUNT

@@ -26,6 +26,7 @@ class Snapshot:
         k_max: The upper edge.
         error: The rms error of P.
         modes: The number of modes, as the file counts them.
+        counts_both_signs: Whether those counts hold both k and -k, if the file's format tells.
         shot_noise: What was subtracted from P.
         lines: Where each row stands in a text file.
         position: The place of each value among all the spectrum's, which is a covariance's order.
@@ -46,6 +47,7 @@ class Snapshot:
     k_max: Array | None = None
     error: Array | None = None
     modes: Array | None = None
+    counts_both_signs: bool | None = None
     shot_noise: Array | None = None
     lines: Array | None = None
     position: Array = attrs.Factory(lambda self: np.arange(len(self.k)), takes_self=True)

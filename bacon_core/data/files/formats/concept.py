@@ -47,6 +47,7 @@ def read(file: TextFile) -> FileContents | None:
     return contents.with_facts(
         z=a and redshift_of(a),
         cells=int(grids[len(groups) - 1]) if len(grids) >= len(groups) else None,
+        counts_both_signs=False,
         holds_shot_noise=True,
     )
 

@@ -22,4 +22,6 @@ def read(file: TextFile) -> FileContents | None:
     if not np.allclose(values[np.argsort(values[:, 0])[:2], ::2], _FIRST_ROWS, 1e-3):
         return None
     contents = file.read_as("GenPK", [Role.K, Role.POWER, Role.MODES])
-    return attrs.evolve(contents, in_box_units=True).with_facts(holds_shot_noise=True)
+    return attrs.evolve(contents, in_box_units=True).with_facts(
+        counts_both_signs=True, holds_shot_noise=True
+    )

@@ -27,4 +27,6 @@ def read(file: TextFile) -> FileContents | None:
         "gevolution computes its forces on its grid, so P can be 15% low at a fifth of the Nyquist "
         "frequency. Give --k-max for the scales on which your run has converged."
     )
-    return contents.with_facts(z=file.number_after(r"redshift\W+z"), holds_shot_noise=True)
+    return contents.with_facts(
+        z=file.number_after(r"redshift\W+z"), counts_both_signs=True, holds_shot_noise=True
+    )

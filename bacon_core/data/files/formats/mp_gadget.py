@@ -14,4 +14,6 @@ def read(file: TextFile) -> FileContents | None:
     if not file.find(r"\bk\W+P\W+N\W+P\(z=0\)"):
         return None
     contents = file.read_as("MP-Gadget", [Role.K, Role.POWER, Role.MODES, Role.SKIP])
-    return contents.with_facts(z=times.redshift_ending_name(file.path), holds_shot_noise=True)
+    return contents.with_facts(
+        z=times.redshift_ending_name(file.path), counts_both_signs=True, holds_shot_noise=True
+    )

@@ -24,4 +24,4 @@ def read(file: TextFile) -> FileContents | None:
         return None
     roles = [Role.K, Role.MODES, Role.SKIP, Role.POWER, Role.SKIP, Role.SKIP]
     contents = attrs.evolve(file.read_as("POWMES", roles), in_box_units=True)
-    return contents.with_facts(holds_shot_noise=True)
+    return contents.with_facts(counts_both_signs=False, holds_shot_noise=True)
