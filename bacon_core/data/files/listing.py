@@ -19,6 +19,9 @@ _MOST_NAMED = 60
 # CONCEPT's and GenPK's files have no suffix.
 _WITHOUT_SUFFIX = re.compile(r"powerspec_[\w=.]*\d$|P[KX]-\w+-")
 
+# In names such as "no_gas" and "with_gas", the word describes the run and not the spectrum.
+_NOT_OF_THE_RUN = r"(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])"
+
 # What codes write beside the total-matter spectrum, by the end of the file's stem.
 _BY_PRODUCTS = {
     r"_pk_cb(_nl)?": "CLASS's cold matter and baryons alone",
@@ -35,7 +38,7 @@ _BY_PRODUCTS = {
     r"^(PK-(by|nu|st|xx|DMx\w+)|PX-\w+)-.*": "one of GenPK's other species",
     r"^PowerGal\..*": "GLAM's galaxies",
     r"[-_]nu[-_]\d\.\d{4}": "the neutrinos of MP-Gadget or FastPM",
-    r"(?i:(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])(gas|stars?|bh|haloe?s|galaxies)([-_].*)?)": (
+    rf"(?i:{_NOT_OF_THE_RUN}(gas|stars?|bh|haloe?s|galaxies)([-_].*)?)": (
         "a spectrum of gas, stars, black holes, haloes or galaxies"
     ),
     r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|gravitymodel_.*_k[\d.]+)": (
