@@ -1,5 +1,6 @@
 """Tables whose columns are found by their headings, and may hold words, such as a catalogue's."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ class NamedColumns:
     """The cells of a table.
 
     Attributes:
-        headings: The words above the columns, from the first column on. There may be none.
+        headings: The words above each column. A table may have none.
         rows: The cells of each row, as text.
         places: The words for where each row stands in the file.
         dialect: How the file writes its numbers.
@@ -55,10 +56,10 @@ class NamedColumns:
 
     def find(self, names: Sequence[str]) -> int | None:
         """The column under the first of these `names` that is a heading; None if none is."""
-        headings = [_plain(heading) for heading in self.headings[: self.width]]
+        headings = [_plain(heading) for heading in self.headings]
         for name in names:
             # Letter case matters only where it tells two columns apart.
-            if name in self.headings[: self.width] and headings.count(_plain(name)) > 1:
+            if name in self.headings and headings.count(_plain(name)) > 1:
                 return self.headings.index(name)
             if headings.count(_plain(name)) > 1:
                 raise BaconError(f"Two of its columns have the heading {name}.")
@@ -100,15 +101,18 @@ def _from_lines(lines: list[str]) -> NamedColumns:
         raise BaconError("It holds no rows of numbers.")
     (numbers, width), _ = shapes.most_common(1)[0]
 
-    def is_row(number: int) -> bool:
-        """A title or a footnote has fewer numbers than a row. A spoiled row lacks just one."""
-        lacks_one = counts[number] >= max(numbers - 1, 1) and abs(len(cells[number]) - width) < 2
-        is_missing = re.fullmatch(r"\W*(nan|n/?a)\W*", body[number], re.I)
-        return (
-            lacks_one or 2 * counts[number] > max(numbers, len(cells[number])) or bool(is_missing)
-        )
+    def is_spoiled_row(number: int) -> bool:
+        """Whether a line beside the table is a row with a fault, and no title or footnote."""
+        if number not in cells:
+            return False
+        is_missing = bool(re.fullmatch(r"\W*(nan|n/?a)\W*", body[number], re.I))
+        is_as_wide = counts[number] > 0 and len(cells[number]) == width
+        return is_missing or is_as_wide or 2 * counts[number] > len(cells[number])
 
-    first, *_, last = [number for number in cells if is_row(number)] * 2
+    whole = [number for number in cells if (counts[number], len(cells[number])) == (numbers, width)]
+    upwards = (number for number in reversed(filled) if number < whole[0])
+    first = min(itertools.takewhile(is_spoiled_row, upwards), default=whole[0])
+    last = max(number for number in cells if number == whole[-1] or is_spoiled_row(number))
     kept = [number for number in cells if first <= number <= last]
     for number in kept:
         if len(cells[number]) != width:
@@ -117,12 +121,20 @@ def _from_lines(lines: list[str]) -> NamedColumns:
                 f"{body[number][:40]!r}."
             )
     above = [_headings(dialect, line) for number, line in filled.items() if number < first]
-    # Some published tables head columns at their ends that the rows do not have.
-    fitting = [own for own in reversed(above) if width <= len(own) <= width + 2]
+    aligned = (_aligned(own, width) for own in reversed(above))
+    fitting = [own for own in aligned if len(own) == width]
     # A line of units below the headings has fewer words than they have.
     headings = max(fitting, key=lambda own: sum(cell[:1].isalpha() for cell in own), default=[])
     rows = [cells[number] for number in kept]
     return NamedColumns(headings, rows, [f"line {number}" for number in kept], dialect)
+
+
+def _aligned(headings: list[str], width: int) -> list[str]:
+    """The `headings` without those that certainly stand above none of the `width` columns."""
+    if len(headings) == width + 1 and headings[0].endswith(":"):  # As in "Columns: z mu".
+        return headings[1:]
+    # The supernova tables of CosmoMC and Cobaya head a last column that their rows lack.
+    return headings[:width] if headings[:3] == ["name", "zcmb", "zhel"] else headings
 
 
 def _headings(dialect: Dialect, line: str) -> list[str]:

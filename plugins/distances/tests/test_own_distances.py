@@ -142,6 +142,11 @@ def folder(tmp_path_factory):
     (folder / "sn.txt").write_text(catalogue())
     (folder / "gap.txt").write_text(catalogue().replace(f"SN7 {Z[7]}", "SN7 n/a"))
     (folder / "torn.txt").write_text(catalogue().replace(f"SN7 {Z[7]}", "SN7"))
+    (folder / "cut.txt").write_text(catalogue() + "\n0.5 42.1")
+    (folder / "shifted.txt").write_text(catalogue(heading="the name zHD MU MUERR"))
+    (folder / "titled.txt").write_text(
+        "Our sample of 2026\n" + catalogue(heading="# As: n z mu err")
+    )
     saved = "Our sample of 2026\n\n" + catalogue(";", "Name Z mu[mag] Error").replace(".", ",")
     (folder / "sn.csv").write_bytes(f"{saved}\n;;;\n".replace("\n", "\r\n").encode("utf-8-sig"))
     return folder
@@ -152,6 +157,7 @@ SAME = {
     "matrix in a file": {"redshifts": Z, "values": MODULI, "covariance": "cov.txt"},
     "catalogue": {"file": "sn.txt", "covariance": "flat.txt"},
     "spreadsheet": {"file": "sn.csv", "covariance": "cov.csv"},
+    "titled": {"file": "titled.txt", "covariance": "cov.npy"},
     "systematics": {"file": "sn.txt", "systematic_covariance": "systematics.txt"},
     "a file each": {"redshifts": "z.txt", "values": "moduli.npy", "covariance": "cov.npy"},
     "numbered": {
@@ -176,6 +182,8 @@ def test_cuts_in_redshift_keep_the_right_covariance(folder):
     [
         ({"file": "gap.txt"}, "gap.txt: Column 2 has 'n/a' on line 9"),
         ({"file": "torn.txt"}, "Line 9 has 3 cells"),
+        ({"file": "cut.txt"}, "Line 332 has 2 cells"),
+        ({"file": "shifted.txt"}, "It has no headings"),
         ({"file": "bare.txt"}, "columns.values = 2"),
         ({"columns__values": "mb"}, "It has the headings CID, zHD, MU, MUERR"),
         ({"columns__values": "zHD", "columns__redshifts": "MU"}, "row 1 has"),
