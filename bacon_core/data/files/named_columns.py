@@ -93,7 +93,7 @@ def _from_lines(lines: list[str]) -> NamedColumns:
     with_digits = [line for line in body.values() if re.search(r"\d", line)]
     if not with_digits:
         raise BaconError("It holds no rows of numbers.")
-    dialect = Dialect.of(with_digits[len(with_digits) // 4 :: max(1, len(with_digits) // 16)])
+    dialect = Dialect.of(with_digits)
     cells = {number: dialect.split(line) for number, line in body.items()}
     counts = {n: sum(not np.isnan(dialect.number(cell)) for cell in cells[n]) for n in cells}
     shapes = Counter((counts[n], len(cells[n])) for n in reversed(cells) if counts[n])

@@ -70,8 +70,9 @@ class Dialect:
     decimal_comma: bool
 
     @classmethod
-    def of(cls, samples: list[str]) -> "Dialect":
-        """Judge by rows from the middle of the table."""
+    def of(cls, rows: list[str]) -> "Dialect":
+        """Judge by a sample of the `rows`. The first quarter is left out, as it may hold titles."""
+        samples = rows[len(rows) // 4 :: max(1, len(rows) // 16)]
         line = samples[len(samples) // 2].strip()
         separator = next((mark for mark in ";\t|" if mark in line.strip("|")), None)
         words = line.split()
@@ -139,8 +140,7 @@ def parse_table(lines: list[str]) -> TextTable:
     }
     if not numeric:
         raise BaconError("It holds no rows of numbers.")
-    texts = list(numeric.values())
-    dialect = Dialect.of(texts[len(texts) // 4 :: max(1, len(texts) // 16)])
+    dialect = Dialect.of(list(numeric.values()))
     cells = {index: dialect.split(line) for index, line in numeric.items()}
     width = Counter(map(len, cells.values())).most_common(1)[0][0]
     rows = {index: _row(dialect, row, width) for index, row in cells.items()}
