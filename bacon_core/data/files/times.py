@@ -61,9 +61,10 @@ def _redshift(match: re.Match[str], text: str) -> float:
 
 
 def _unclear(matches: Iterable[re.Match[str] | None]) -> re.Match[str] | None:
-    """A label such as z05, unless the other `matches` show that it is 0.5 and no padded 5.
+    """The first label among the `matches` whose redshift is ambiguous, if there is one.
 
-    Beside z1 or z025 it is not padded. Beside z00, z10 or nothing, it may be.
+    The label z05 may mean 0.5, or 5 with a leading zero. Beside z1 or z025 it means 0.5, because
+    padded numbers would all have one length. Beside z00 or z10, or alone, it is ambiguous.
     """
     whole = [match for match in matches if match and match["z"] and match["value"].isdecimal()]
     texts = [match["value"] for match in whole]
@@ -81,19 +82,27 @@ def _refusal(label: re.Match[str]) -> BaconError:
     )
 
 
+def _unclear_among(texts: Sequence[str]) -> re.Match[str] | None:
+    return _unclear(match for text in texts for match in _IN_HEADING.finditer(text[:_LONGEST_LINE]))
+
+
+def require_clear_labels(texts: Sequence[str]) -> None:
+    """Refuse the `texts` of a file's headings or comments if they hold an ambiguous redshift."""
+    if label := _unclear_among(texts):
+        raise _refusal(label)
+
+
 def without_unclear_labels(texts: Sequence[str], redshifts_declared: bool) -> list[str]:
     """The `texts` of a file's headings or comments, with no redshift that could be misread.
 
-    If one could, the file is refused, unless the user has declared its redshifts. Then each label
-    is removed, and a heading that was only a label becomes P.
+    An ambiguous redshift is refused, unless the user has declared the file's redshifts. In that
+    case every label is removed, and a heading that was only a label becomes P.
     """
-    lines = [text[:_LONGEST_LINE] for text in texts]
-    label = _unclear(match for line in lines for match in _IN_HEADING.finditer(line))
-    if label is None:
-        return list(texts)
     if not redshifts_declared:
-        raise _refusal(label)
-    return [_IN_HEADING.sub("", line) or "P" for line in lines]
+        require_clear_labels(texts)
+    elif _unclear_among(texts):
+        return [_IN_HEADING.sub("", text[:_LONGEST_LINE]) or "P" for text in texts]
+    return list(texts)
 
 
 def split_heading(heading: str) -> tuple[str, float | None]:

@@ -65,7 +65,7 @@ def read_hdf5(path: Path, options: FileOptions) -> FileContents:
     spectra = [name for name, arrays in groups.items() if len(groups) == 1 or _holds_k(arrays)]
     if not spectra:
         raise BaconError("It needs the arrays k and P, and z or a group such as z=0.5 for each.")
-    times.without_unclear_labels(spectra, redshifts_declared=False)
+    times.require_clear_labels(spectra)
     parts = [_read_group(path, name, groups[name], facts[name], options) for name in spectra]
     contents = attrs.evolve(
         parts[0], snapshots=all_snapshots(parts), units=f"{parts[0].units} ; {units}"
@@ -160,7 +160,7 @@ def _read_columns(
     path: Path, columns: dict[str, Array], shape: tuple[int, int], name: str
 ) -> FileContents:
     """Each redshift's row of the `columns` is read as a table."""
-    times.without_unclear_labels(list(columns), redshifts_declared=False)
+    times.require_clear_labels(list(columns))
     grid = np.stack([np.broadcast_to(values, shape) for values in columns.values()], axis=-1)
     roles, notes = headed_columns(list(columns), grid[0], " ".join(columns), False)
     parts = [read_table(path, TextTable(table), roles, name) for table in grid]
