@@ -167,5 +167,6 @@ def _matrix(key: str, source: object, folder: Path, count: int) -> Array:
             raise BaconError(
                 f"The {key} has {len(rows)} rows, but {name_of_row(index)} has {len(row)} entries."
             )
-    require_symmetric(np.array(rows), count)
-    return np.array(rows)
+    matrix = np.array(rows)
+    require_symmetric(matrix, count)
+    return matrix
