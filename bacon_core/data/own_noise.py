@@ -171,24 +171,25 @@ def _with_independent_modes(
             notes.append("Its counts of modes include both k and -k, so half are independent.")
         else:
             notes.append("Took its counts of modes to be of independent ones.")
-        counted = lattice.side_from_modes(snapshot)
-        if (
-            side
-            and snapshot.box is None
-            and (counted < 0.8 * side or 1.25 * side < counted < np.inf)
-        ):
-            raise BaconError(
-                f"Its counts of modes belong to a box of about {counted:.3g} Mpc/h, and not to "
-                f"--box {side:g}."
-            )
+        if side and snapshot.box is None:
+            _require_counts_of_box(snapshot, side)
         result.append(snapshot)
     if side is None:
         notes.append("Its counts differ between redshifts, so those were taken to be independent.")
     return result
 
 
+def _require_counts_of_box(snapshot: Snapshot, side: float) -> None:
+    """Refuse a `snapshot` whose counts of modes contradict the `side` that the user gave."""
+    counted = lattice.side_from_modes(snapshot)
+    if counted < 0.8 * side or 1.25 * side < counted < np.inf:
+        raise BaconError(
+            f"Its counts of modes belong to a box of about {counted:.3g} Mpc/h, and not to "
+            f"--box {side:g}."
+        )
+
+
 def _with_modes_of_box(snapshot: Snapshot, side: float, notes: list[str]) -> Snapshot:
-    modes = shell_modes(side, *bands.edges_of(snapshot))
     folding = lattice.folding(snapshot.k, side)
     if (folded := folding > 1).any():
         notes.append(
@@ -197,6 +198,8 @@ def _with_modes_of_box(snapshot: Snapshot, side: float, notes: list[str]) -> Sna
         )
         half_width = np.pi * folding / side
         modes = shell_modes(side, snapshot.k - half_width, snapshot.k + half_width) / folding**3
+    else:
+        modes = shell_modes(side, *bands.edges_of(snapshot))
     return attrs.evolve(snapshot, modes=modes)
 
 
