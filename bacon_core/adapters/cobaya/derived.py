@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from types import MappingProxyType
 
+from bacon_core.adapters.cobaya.products import distance_in_mpc
 from bacon_core.errors import UnservedError
 from bacon_core.physics import epochs
 from bacon_core.physics.background import radiation_density
@@ -28,11 +29,6 @@ def _needs_thermal_history(prediction: Prediction) -> float:
     raise UnservedError("BaCoN does not solve the thermal history of the universe.")
 
 
-def _distance(prediction: Prediction, z: float) -> float:
-    """The comoving distance to the redshift `z`, in Mpc."""
-    return float(prediction.comoving_distance(z)) / prediction.cosmology.h
-
-
 def _dark_energy_fraction(prediction: Prediction) -> float:
     """The share of today's critical density that is neither matter nor radiation."""
     return 1 - prediction.cosmology.Omega_m - float(radiation_density(prediction.cosmology, 1.0))
@@ -47,7 +43,7 @@ def _early_cosmology(prediction: Prediction) -> Cosmology:
 def _cosmomc_theta(prediction: Prediction) -> float:
     """CosmoMC's approximation to the angle of the sound horizon, in radians."""
     horizon, z = epochs.cosmomc_last_scattering(_early_cosmology(prediction))
-    return horizon / _distance(prediction, z)
+    return horizon / float(distance_in_mpc(prediction, z))
 
 
 def _angle_at_equality(
@@ -55,7 +51,7 @@ def _angle_at_equality(
 ) -> float:
     """100 times the angle of a `horizon` at equality, seen at the distance of last scattering."""
     z_eq, _ = epochs.equality(prediction.cosmology)
-    distance = _distance(prediction, prediction.recombination.z_star)
+    distance = float(distance_in_mpc(prediction, prediction.recombination.z_star))
     return 100 * horizon(prediction.cosmology, z_eq) / distance
 
 
@@ -79,7 +75,7 @@ DERIVED: MappingProxyType[str, Callable[[Prediction], float]] = MappingProxyType
         "rstar": lambda one: one.recombination.r_star,
         "zstar": lambda one: one.recombination.z_star,
         "thetastar": lambda one: 100 * one.theta_star,
-        "DAstar": lambda one: _distance(one, one.recombination.z_star) / 1000,
+        "DAstar": lambda one: float(distance_in_mpc(one, one.recombination.z_star)) / 1000,
         "cosmomc_theta": _cosmomc_theta,
         "theta_MC_100": lambda one: 100 * _cosmomc_theta(one),
         "zeq": lambda one: epochs.equality(_early_cosmology(one))[0],

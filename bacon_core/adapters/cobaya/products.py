@@ -23,7 +23,7 @@ _GROWTH = ("sigma8_z", "fsigma8")
 _RADIUS_RANGE = (0.02, 500)
 
 
-def _distance(prediction: Prediction, z: Array) -> Array:
+def distance_in_mpc(prediction: Prediction, z: Array | float) -> Array:
     """The comoving distance to the redshifts `z`, in Mpc."""
     return prediction.comoving_distance(z) / prediction.cosmology.h
 
@@ -48,10 +48,10 @@ def _f_sigma8(prediction: Prediction, z: Array) -> Array:
 
 _OF_REDSHIFT: dict[str, Callable[[Prediction, Array], Array]] = {
     "Hubble": Prediction.expansion_rate,
-    "comoving_radial_distance": _distance,
-    "angular_diameter_distance": lambda one, z: _distance(one, z) / (1 + z),
+    "comoving_radial_distance": distance_in_mpc,
+    "angular_diameter_distance": lambda one, z: distance_in_mpc(one, z) / (1 + z),
     # The distance between two redshifts follows from the comoving distances to both.
-    "angular_diameter_distance_2": _distance,
+    "angular_diameter_distance_2": distance_in_mpc,
     "Omega_b": lambda one, z: _fraction(one, z, one.cosmology.Omega_b * (1 + z) ** 3),
     "Omega_cdm": lambda one, z: _fraction(
         one, z, (one.cosmology.Omega_cb - one.cosmology.Omega_b) * (1 + z) ** 3
