@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
 import h5py
 import numpy as np
 
@@ -36,8 +35,7 @@ def open_hdf5(path: Path, properties: Sequence[str]) -> Source:
         others = [mass, *map(columns.find, properties), *parents]
 
         h = attribute(file, "h", "HubbleParam")
-        weight = mass_unit(_unit(file[keys[mass.index]], mass) or "Msun/h", h)
-        weight = attrs.evolve(weight, logarithmic=weight.logarithmic or mass.logarithmic)
+        weight = mass_unit(_unit(file[keys[mass.index]], mass) or "Msun/h", h, mass.logarithmic)
         named = [_unit(file[keys[column.index]], column) for column in positions]
         length = next(filter(None, named), "Mpc/h")
         lengths = [length_unit(unit or length, h).factor for unit in named]

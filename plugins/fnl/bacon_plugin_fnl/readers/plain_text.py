@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import attrs
-
 from bacon_plugin_fnl.catalogue import Catalogue
 from bacon_plugin_fnl.readers.columns import MASS_NAMES, Column
 from bacon_plugin_fnl.readers.source import Block, Source
@@ -47,8 +45,7 @@ def source_of(
     # A unit may be written once for all three coordinates.
     length = next((one.unit for one in coordinates if one.unit), header.length_unit or usual_length)
     lengths = [length_unit(one.unit or length, header.h) for one in coordinates]
-    weight = mass_unit(mass.unit or header.mass_unit or "Msun/h", header.h)
-    weight = attrs.evolve(weight, logarithmic=weight.logarithmic or mass.logarithmic)
+    weight = mass_unit(mass.unit or header.mass_unit or "Msun/h", header.h, mass.logarithmic)
     parents = [columns.find(parent)] if columns.has(parent) else []
     wanted = [*coordinates, mass, *map(columns.find, properties), *parents]
 

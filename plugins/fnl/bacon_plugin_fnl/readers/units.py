@@ -34,17 +34,19 @@ class Unit:
             return self.factor * (10**values if self.logarithmic else values)
 
 
-def mass_unit(text: str, h: float | None) -> Unit:
+def mass_unit(text: str, h: float | None, logarithmic: bool) -> Unit:
     """Parse a unit of mass.
 
     Args:
         text: The unit, such as "Msun", "1e10 Msun/h" or "log10 h^-1 Msun".
         h: The Hubble parameter that the file gives, if any.
+        logarithmic: Whether the column's name, such as "log10_M", says that it holds logarithms.
 
     Returns:
         The conversion to Msun/h.
     """
-    return _parse(text, h, "masses", SOLAR_MASS, "Msun/h, Msun or 1e10 Msun/h")
+    unit = _parse(text, h, "masses", SOLAR_MASS, "Msun/h, Msun or 1e10 Msun/h")
+    return Unit(unit.factor, unit.logarithmic or logarithmic)
 
 
 def length_unit(text: str, h: float | None) -> Unit:
