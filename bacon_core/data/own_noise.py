@@ -25,8 +25,8 @@ from bacon_core.theory.grids import K_RANGE, MAX_REDSHIFTS
 _BOX_LN_WIDTH = 1.25 * LN_BIN_WIDTH
 _FEWEST_MODES = POORLY_MEASURED**-2
 _CALIBRATED = {"as far as the theory error was checked": CALIBRATED_K_MAX}
-_MOST_STEPS = 30
-_STEPS_KEPT = 16
+_MOST_REDSHIFTS_OF_A_BOX = 30
+_REDSHIFTS_KEPT = 16
 
 
 def own_data(source: Source) -> Data:
@@ -87,10 +87,10 @@ def own_data(source: Source) -> Data:
 
 def _thinned(snapshots: list[Snapshot], notes: list[str]) -> list[Snapshot]:
     """Some codes write a spectrum at every step. Neighbouring steps of one box add nothing."""
-    if len(snapshots) <= _MOST_STEPS:
+    if len(snapshots) <= _MOST_REDSHIFTS_OF_A_BOX:
         return snapshots
     ln_a = -np.log1p([snapshot.z or 0 for snapshot in snapshots])
-    wanted = np.linspace(ln_a[0], ln_a[-1], _STEPS_KEPT)
+    wanted = np.linspace(ln_a[0], ln_a[-1], _REDSHIFTS_KEPT)
     kept = np.unique(np.abs(wanted[:, None] - ln_a).argmin(axis=1))
     notes.append(f"Used {len(kept)} of its {len(snapshots)} redshifts, spread evenly in ln(1 + z).")
     return [snapshots[index] for index in kept]

@@ -9,7 +9,7 @@ from bacon_core.errors import BaconError
 from bacon_core.prediction.spectrum import planck_lcdm
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Parameters
-from bacon_core.theory.measurements import name_of_row, refuse_correlation_matrix
+from bacon_core.theory.measurements import correlation_matrix_error, name_of_row
 from bacon_core.theory.observables import DataVector
 
 # No cosmology within any prior changes a whole vector by this factor.
@@ -30,7 +30,7 @@ def notices_on(data: DataVector, nuisance: Parameters, are_measured: bool = True
     """
     covariance = data.covariance
     if np.allclose(covariance.diagonal(), 1) and np.count_nonzero(covariance) > len(covariance):
-        raise refuse_correlation_matrix()
+        raise correlation_matrix_error()
     if not are_measured:
         return []
     if not data.values.any():

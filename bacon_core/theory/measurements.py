@@ -76,7 +76,7 @@ def require_symmetric(matrix: Array, size: int, asymmetry: float = _PUBLISHED_AS
             )
 
 
-def refuse_correlation_matrix() -> BaconError:
+def correlation_matrix_error() -> BaconError:
     """The refusal of a covariance whose variances are all 1."""
     return BaconError(
         "The covariance is a correlation matrix, since every variance is 1. Multiply each of its "

@@ -10,7 +10,7 @@ from bacon_core.data.files.options import FileOptions
 from bacon_core.data.files.snapshot import FileContents, Snapshot
 from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.measurements import refuse_correlation_matrix, require_symmetric
+from bacon_core.theory.measurements import correlation_matrix_error, require_symmetric
 
 # Between C_ij and C_ji, as a share of sqrt(C_ii C_jj). It allows for a few printed digits.
 _ASYMMETRY = 1e-4
@@ -39,7 +39,7 @@ def covariance_for(
             raise BaconError("The covariance must be a matrix of numbers.")
         require_symmetric(matrix, sum(len(snapshot.k) for snapshot in snapshots), _ASYMMETRY)
         if np.allclose(matrix.diagonal(), 1):
-            raise refuse_correlation_matrix()
+            raise correlation_matrix_error()
     except BaconError as error:
         raise BaconError(f"{source}{error}") from error
     if contents.dimensionless:

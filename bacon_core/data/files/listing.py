@@ -20,7 +20,7 @@ _MOST_NAMED = 60
 _WITHOUT_SUFFIX = re.compile(r"powerspec_[\w=.]*\d$|P[KX]-\w+-")
 
 # In names such as "no_gas" and "with_gas", the word describes the run and not the spectrum.
-_NOT_OF_THE_RUN = r"(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])"
+_WORD_START = r"(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])"
 
 # What codes write beside the total-matter spectrum, by the end of the file's stem.
 _BY_PRODUCTS = {
@@ -38,7 +38,7 @@ _BY_PRODUCTS = {
     r"^(PK-(by|nu|st|xx|DMx\w+)|PX-\w+)-.*": "one of GenPK's other species",
     r"^PowerGal\..*": "GLAM's galaxies",
     r"[-_]nu[-_]\d\.\d{4}": "the neutrinos of MP-Gadget or FastPM",
-    rf"(?i:{_NOT_OF_THE_RUN}(gas|stars?|bh|haloe?s|galaxies)([-_].*)?)": (
+    rf"(?i:{_WORD_START}(gas|stars?|bh|haloe?s|galaxies)([-_].*)?)": (
         "a spectrum of gas, stars, black holes, haloes or galaxies"
     ),
     r"^(cpu|energy|sfr|Snapshots|info|balance|timings|timebins|gravitymodel_.*_k[\d.]+)": (
@@ -46,7 +46,7 @@ _BY_PRODUCTS = {
     ),
 }
 # These are passed over only beside a twin, whose name has the second text in place of the first.
-_LESSER_TWINS = {
+_SKIPPED_BESIDE_ANOTHER = {
     (r"_pk(?=\.\w+$)", "_pk_nl"): "CLASS's linear spectra",
     (r"_cb_z", "_total_z"): "FML's cold matter and baryons alone",
     (r"^cosmology_(.*)\.txt", r"gravitymodel_\1_k1.0.txt"): "a simulation's log",
@@ -77,7 +77,7 @@ def why_not_total_matter(path: Path, among: set[Path]) -> str | None:
         return "SWIFT's separate foldings"
     if path.name.startswith("PK-DM-") and _renamed(path, "^PK-DM", "PK-by").exists():
         return "the dark matter alone of a simulation with gas"
-    for change, reason in _LESSER_TWINS.items():
+    for change, reason in _SKIPPED_BESIDE_ANOTHER.items():
         if path.name and (twin := _renamed(path, *change)) != path and twin in among:
             return reason
     return None
