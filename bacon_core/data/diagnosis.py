@@ -91,7 +91,7 @@ class Misfit:
         )
 
     def fault_of_simulation(self) -> str | None:
-        """Name the aliasing, shot noise or poor resolution that explains it, if one does."""
+        """A message on the aliasing, shot noise or poor resolution in the spectrum, or None."""
         k, z = self.layout.k, self.layout.z
         return small_scale_fault(k, z, self._ln_ratio, self.reference, self._error, self.used)
 

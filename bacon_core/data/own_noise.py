@@ -25,6 +25,7 @@ from bacon_core.theory.grids import K_RANGE, MAX_REDSHIFTS
 _BOX_LN_WIDTH = 1.25 * LN_BIN_WIDTH
 _FEWEST_MODES = POORLY_MEASURED**-2
 _CALIBRATED = {"as far as the theory error was checked": CALIBRATED_K_MAX}
+# A box with more redshifts than the first number is thinned to the second.
 _MOST_REDSHIFTS_OF_A_BOX = 30
 _REDSHIFTS_KEPT = 16
 
@@ -86,7 +87,7 @@ def own_data(source: Source) -> Data:
 
 
 def _thinned(snapshots: list[Snapshot], notes: list[str]) -> list[Snapshot]:
-    """Some codes write a spectrum at every step. Neighbouring steps of one box add nothing."""
+    """Keep a few redshifts of a box that has very many, since close ones share their noise."""
     if len(snapshots) <= _MOST_REDSHIFTS_OF_A_BOX:
         return snapshots
     ln_a = -np.log1p([snapshot.z or 0 for snapshot in snapshots])

@@ -1,4 +1,4 @@
-"""Checks a user's data set of any kind against a fiducial LCDM, for slips that algebra misses."""
+"""Compares a user's data set with a fiducial LCDM, to find mistakes such as wrong units."""
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -19,14 +19,14 @@ _NOISE_SIGMAS = 5.0
 _RARE = 1e-4
 
 
-@np.errstate(over="ignore", invalid="ignore")  # Absurd values are refused by their size.
+@np.errstate(over="ignore", invalid="ignore")  # Huge values are refused by their size.
 def notices_on(data: DataVector, nuisance: Parameters, are_measured: bool = True) -> list[str]:
     """Refuse a data set that cannot be right, and return notices of what is only suspicious.
 
     Args:
         data: The data set.
-        nuisance: A central value for each of its nuisance parameters.
-        are_measured: Whether its values will be used. If not, only its covariance is checked.
+        nuisance: A central value for each of the data set's nuisance parameters.
+        are_measured: Whether the values will be used. If not, only the covariance is checked.
     """
     covariance = data.covariance
     if np.allclose(covariance.diagonal(), 1) and np.count_nonzero(covariance) > len(covariance):
@@ -46,7 +46,7 @@ def notices_on(data: DataVector, nuisance: Parameters, are_measured: bool = True
 
 
 def _require_right_size(data: DataVector, theory: Array) -> None:
-    """Compare the two vectors' lengths in units of the errors, and allow for the noise."""
+    """Refuse `data` whose signal-to-noise ratio is far from that of the `theory`."""
     errors = np.sqrt(data.covariance.diagonal())
     measured, expected = (np.linalg.norm(values / errors) for values in (data.values, theory))
     noise = np.sqrt(len(errors) + _NOISE_SIGMAS * np.sqrt(2 * len(errors)))

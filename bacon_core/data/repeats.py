@@ -27,10 +27,10 @@ _PEAK_DENSITY = 1.2
 
 @attrs.frozen(eq=False)
 class _Pairs:
-    """Pairs of measurements of one thing, whose errors are alike and whose values are within one.
+    """Pairs of measurements of the same quantity, whose values agree to within one sigma.
 
     Attributes:
-        rows: The row of each in its data set, as [pair, 2].
+        rows: The rows of the two measurements in their data sets, as [pair, 2].
         value_gap: The difference of the two values, in units of the error.
         error_gap: The difference of the logarithms of the two errors.
         rounding: Half of the last digit to which the values are given, in units of the error.
@@ -43,7 +43,7 @@ class _Pairs:
 
     @classmethod
     def of(cls, one: DataVector, other: DataVector, are_comparable: NDArray[np.bool_]) -> "_Pairs":
-        """The pairs among those rows of two sets that `are_comparable[row of one, of other]`."""
+        """Pair row i of `one` with row j of the `other` set, wherever `are_comparable[i, j]`."""
         errors, other_errors = (np.sqrt(data.covariance.diagonal()) for data in (one, other))
         low, high = one.values - errors, one.values + errors
         close = (low[:, None] < other.values) & (other.values < high[:, None])
@@ -77,7 +77,8 @@ def repeated_rows(data: DataVector, theory: Array) -> str | None:
 
     Args:
         data: The data set.
-        theory: Its vector in any cosmology, which is equal for two rows that measure one thing.
+        theory: The prediction for each row, in any cosmology. Only rows with the same prediction
+            can be repeats.
     """
     pairs = _Pairs.of(data, data, np.triu(theory[:, None] == theory, 1))
     rows, chance = pairs.matches(_EXACT, _EXACT)
@@ -92,7 +93,7 @@ def repeated_rows(data: DataVector, theory: Array) -> str | None:
 
 
 def require_distinct(name: str, one: DataVector, other_name: str, other: DataVector) -> None:
-    """Refuse two sets, each after its name, if they share measurements, even rounded ones."""
+    """Refuse two named data sets if they share measurements, even rounded ones."""
     comparable = np.ones((len(one.values), len(other.values)), bool)
     z, other_z = one.observable.value_redshifts, other.observable.value_redshifts
     if z is not None and other_z is not None and (len(z), len(other_z)) == comparable.shape:

@@ -164,8 +164,8 @@ def load_sky_data(data: DataSets | None, are_measured: bool = True) -> SkyData:
     """Open and check data sets, and download any of their files that are missing.
 
     Args:
-        data: The sets, by their names, their TOML files or themselves.
-        are_measured: Whether their values will be used. A forecast needs only the covariances.
+        data: The data sets. Each is a name, a TOML file or a `DataVector`.
+        are_measured: Whether the values will be used. A forecast needs only the covariances.
     """
     if data is None:
         return SkyData()
@@ -208,8 +208,8 @@ def _named_sources(data: DataSets) -> dict[str, NamedData | Path | DataVector]:
         raise BaconError("Give at least one data set. 'bacon data' lists the named sets.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise BaconError(
-            f"Two data sets are called '{twice[0]}'. A file's set takes the stem of its name, "
-            "without the folder, so rename one of two such files."
+            f"Two data sets are called '{twice[0]}'. A data set from a file takes the stem of its "
+            "name, without the folder, so rename one of the two files."
         )
     return dict(zip(names, sources, strict=True))
 
@@ -244,7 +244,7 @@ def _require_independent(named: list[NamedData]) -> None:
 
 
 def _checked(name: str, data: DataVector, are_measured: bool) -> DataVector:
-    """A user's own set of `data`, with notices of anything suspicious. A slip is refused."""
+    """Refuse a user's `data` if they cannot be right, and add notices if they are suspicious."""
     from bacon_core.data.plausibility import notices_on  # It loads the solvers.
 
     try:
@@ -255,7 +255,7 @@ def _checked(name: str, data: DataVector, are_measured: bool) -> DataVector:
 
 
 def _require_distinct(sets: dict[str, DataVector], published: Container[str]) -> None:
-    """A user's own file may hold the data of another set, with other cuts or fewer digits."""
+    """Refuse a user's set that copies another, perhaps with other cuts or fewer digits."""
     for (name, one), (other_name, other) in itertools.combinations(sets.items(), 2):
         if name in published and other_name in published:
             continue  # They declare what they measure.

@@ -60,7 +60,7 @@ def small_scale_fault(
 
 
 def _faults(k: Array, reference: Array) -> Iterator[tuple[str, Array]]:
-    """The words for each fault, and what it adds to ln P at several sizes, as [size, bin]."""
+    """Each fault's message, and the change in ln P for several sizes of fault, as [size, bin]."""
     excess = np.expm1(_SIZES)[:, None]
     yield (
         "Its small scales have a constant excess of power, so it seems to hold shot noise. Add "

@@ -71,7 +71,7 @@ class Block(Protocol):
 
     @property
     def fitted_parameters(self) -> int:
-        """How many parameters its theory fits to the values by itself."""
+        """How many parameters the block's observables themselves fit to the data."""
 
     def signal(self, batch: Predictions) -> Signal:
         """The signal at every row of a `batch`. A row with none is set aside there, and is NaN."""

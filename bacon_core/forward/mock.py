@@ -56,8 +56,8 @@ def mock(
     Args:
         model_class: A class, or its name.
         survey: The bins and the noise: a `Survey`, its name, or a TOML file.
-        like: In its place, `Data` or the files of a spectrum, whose bins and noise to take.
-        data: In its place, data sets on the sky.
+        like: In place of a survey, `Data` or a spectrum's files, which give the bins and noise.
+        data: In place of a survey, data sets on the sky.
         theory_error: As for `fit`. With 0 the mock has only noise.
         prescription: As for `fit`.
         feedback: As for `fit`.

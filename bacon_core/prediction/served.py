@@ -24,14 +24,14 @@ _TRIAL_POINTS = 16
 def refusal_at_most_points(
     points: Iterable[T], compute: Callable[[T], object]
 ) -> UnservedError | None:
-    """Find out whether a class is refused at more of some trial points than it is served at.
+    """Find out whether a class cannot be computed at most of some trial points.
 
     Args:
         points: The trial points. One that is unphysical or out of range counts for neither side.
         compute: Computes what is wanted at one point.
 
     Returns:
-        The first refusal if so, and otherwise None.
+        The first refusal if refusals outnumber successes, and otherwise None.
     """
     refusals = []
     served = 0

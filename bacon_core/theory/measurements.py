@@ -34,7 +34,7 @@ def require_size(count: int) -> None:
 
 
 def require_finite(what: str, values: Array, labels: Sequence[str] = ()) -> None:
-    """Refuse any of the `values` that is not a finite number. `what` is the word for one."""
+    """Refuse any of the `values` that is not a finite number. `what` names such a value."""
     if (bad := ~np.isfinite(values)).any():
         row = int(bad.argmax())
         raise BaconError(
@@ -43,12 +43,12 @@ def require_finite(what: str, values: Array, labels: Sequence[str] = ()) -> None
 
 
 def require_symmetric(matrix: Array, size: int, asymmetry: float = _PUBLISHED_ASYMMETRY) -> None:
-    """Refuse a `matrix` that cannot be the covariance of so many values.
+    """Refuse a `matrix` that cannot be the covariance of `size` values.
 
     Args:
         matrix: The covariance.
         size: How many values there are.
-        asymmetry: By how much a correlation may differ from its mirror image.
+        asymmetry: The largest difference allowed between the correlations r_ij and r_ji.
     """
     if matrix.shape != (size, size):
         raise BaconError(
@@ -77,7 +77,7 @@ def require_symmetric(matrix: Array, size: int, asymmetry: float = _PUBLISHED_AS
 
 
 def correlation_matrix_error() -> BaconError:
-    """The refusal of a covariance whose variances are all 1."""
+    """The error to raise for a covariance whose variances are all 1."""
     return BaconError(
         "The covariance is a correlation matrix, since every variance is 1. Multiply each of its "
         "entries by the errors of its row and of its column."

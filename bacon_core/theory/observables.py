@@ -61,12 +61,12 @@ class Observable:
 
     @property
     def fitted_parameters(self) -> int:
-        """How many parameters it fits to the data by itself. Each costs a degree of freedom."""
+        """How many parameters the observable itself fits. Each costs a degree of freedom."""
         return 0
 
     @property
     def value_redshifts(self) -> Array | None:
-        """The redshift of each value, if each has one. Values at other redshifts are no repeats."""
+        """The redshift of each value, or None. Only values at one redshift can be repeats."""
         return None
 
     def __call__(self, prediction: "Prediction", nuisance: Parameters) -> Array:
@@ -108,7 +108,7 @@ class DataVector:
     Attributes:
         observable: Gives its theory.
         values: What was measured.
-        covariance: The covariance of their Gaussian noise.
+        covariance: The covariance of the values' Gaussian noise.
         labels: For figures, the name of the group that each value belongs to.
         is_prior: Whether it only says what the cosmology is, so that a network should be trained
             within it, and not be shown it.

@@ -47,7 +47,7 @@ def try_class(
 
     Args:
         inputs: The file's parameters.
-        draws: Draws from its prior.
+        draws: Points drawn from the file's prior.
         compute: Computes all that the likelihoods need from our parameters' values.
 
     Returns:
@@ -83,7 +83,7 @@ def range_notices(
 
     Args:
         inputs: The file's parameters.
-        draws: Draws from its prior.
+        draws: Points drawn from the file's prior.
         tables: Which of the tables "linear" and "recombination" are needed.
         is_nonlinear: Whether the nonlinear prescription is needed.
 

@@ -95,7 +95,7 @@ class Products:
     Attributes:
         redshifts: The sorted redshifts of each quantity that depends on redshift alone.
         spheres: The requests for sigma_R, by Cobaya's key ("sigma_R", variable, variable).
-        spectra: The requests for spectra, by its key ("Pk_grid", nonlinear, variable, variable).
+        spectra: The requests for spectra, by the key ("Pk_grid", nonlinear, variable, variable).
         k_max: The wavenumber in 1/Mpc that spectra reach, even if no request does.
     """
 

@@ -23,9 +23,9 @@ def covariance_for(
 
     Args:
         snapshots: The spectrum at each redshift, with every row of its files.
-        contents: The contents of its first file, which give the unit, and may hold a covariance.
-        options: They may name a covariance, which overrules the file's.
-        notes: What is assumed is added to these.
+        contents: The spectrum's first file, which gives the unit and may hold a covariance.
+        options: The user's options. A covariance given there replaces the file's own.
+        notes: The list to which each assumption is appended.
     """
     given = contents.covariance if options.covariance is None else options.covariance
     if given is None:

@@ -19,7 +19,7 @@ _MOST_NAMED = 60
 # CONCEPT's and GenPK's files have no suffix.
 _WITHOUT_SUFFIX = re.compile(r"powerspec_[\w=.]*\d$|P[KX]-\w+-")
 
-# In names such as "no_gas" and "with_gas", the word describes the run and not the spectrum.
+# The start of a word, except in names such as "no_gas", which describe the simulation.
 _WORD_START = r"(?<![a-z])(?<!no[-_])(?<!with[-_])(?<!out[-_])"
 
 # What codes write beside the total-matter spectrum, by the end of the file's stem.
@@ -45,7 +45,7 @@ _BY_PRODUCTS = {
         "a simulation's log"
     ),
 }
-# These are passed over only beside a twin, whose name has the second text in place of the first.
+# A file is skipped if replacing the pattern in its name gives the name of another of the files.
 _SKIPPED_BESIDE_ANOTHER = {
     (r"_pk(?=\.\w+$)", "_pk_nl"): "CLASS's linear spectra",
     (r"_cb_z", "_total_z"): "FML's cold matter and baryons alone",
@@ -69,7 +69,7 @@ def announce_skipped(paths: Sequence[Path], reason: str) -> None:
 
 
 def why_not_total_matter(path: Path, among: set[Path]) -> str | None:
-    """What the file at `path` is instead, if its name or those that it is `among` show that."""
+    """What a file holds if not all matter, judged by its `path` and the files it is `among`."""
     for pattern, reason in _BY_PRODUCTS.items():
         if re.search(f"(?:{pattern})$", path.stem):
             return reason

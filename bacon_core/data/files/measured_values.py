@@ -30,10 +30,10 @@ class DataColumn:
     """A list that a kind of data set needs, with one entry for each measurement.
 
     Attributes:
-        key: Its key in the TOML file.
-        headings: The headings under which a table holds it, besides the key, with the best first.
-        is_text: Whether its entries are words, and not numbers.
-        required: Whether every data set must have it.
+        key: The key under which a TOML file gives the list, such as "redshifts".
+        headings: Other headings that the list's column may have, in order of preference.
+        is_text: Whether the list's entries are words, and not numbers.
+        required: Whether every data set of this kind must give the list.
     """
 
     key: str
@@ -45,12 +45,12 @@ class DataColumn:
 def read_measurements(
     table: Mapping[str, Any], folder: Path, columns: Sequence[DataColumn]
 ) -> dict[str, Array]:
-    """The checked lists and covariance that a user's TOML `table` gives, or names the files of.
+    """Read and check the lists and the covariance of the data set in a user's TOML `table`.
 
     Each list is typed out, or is the name of a file, or comes from the table that the key `file`
-    names. The key `columns` may say which column of its file holds it. The noise is `errors` or a
+    names. The key `columns` may say which column holds a list. The noise is `errors` or a
     `covariance`, to which a `systematic_covariance` is added. If there are `redshifts`, the keys
-    `z_min` and `z_max` cut them.
+    `z_min` and `z_max` select the measurements to keep.
 
     Args:
         table: The keys of the TOML file.
@@ -58,7 +58,7 @@ def read_measurements(
         columns: The lists of this kind of data, which must include "values" and "errors".
 
     Returns:
-        Each list that is given under its key, and the whole covariance under "covariance".
+        The lists by their keys, and the total covariance under the key "covariance".
     """
     keys = [column.key for column in columns]
     cuts = _CUTS if "redshifts" in keys else {}
@@ -114,7 +114,7 @@ def _lists(given: dict[str, Any], folder: Path, columns: Sequence[DataColumn]) -
 def _from_file(
     table: NamedColumns, column: DataColumn, choice: str | int | None, is_its_own: bool
 ) -> Array | None:
-    """A `column`'s entries in a `table`, or None if it is optional and a shared table lacks it."""
+    """A `column`'s entries in a `table`, or None for an optional one that `file` lacks."""
     if isinstance(choice, int):
         index = choice - 1 if 1 <= choice <= table.width else None
     elif choice is None and is_its_own and table.width == 1:

@@ -1,7 +1,7 @@
 """How a spectrum was measured: its box, its grid and its particles, and the k that these allow.
 
-Each fact comes from the files or from the user, who may not contradict them. Failing both, the
-wavenumbers and the counts of modes may reveal it.
+Each fact comes from the files or from the user, and the two must agree. If neither gives a fact,
+the wavenumbers and the counts of modes may reveal it.
 """
 
 import attrs
@@ -14,19 +14,22 @@ from bacon_core.data.noise.box import SAFE_SHARE_OF_NYQUIST
 from bacon_core.errors import BaconError
 
 K_MARGIN = 1.005
-"""A bin this little beyond a limit is still used, as the surveys' last, at 2.403 h/Mpc, must be."""
+"""A bin within this factor of a limit is used. The surveys' last bin, at 2.403 h/Mpc, needs it."""
 
 
 def with_measurement(
     snapshots: list[Snapshot], options: FileOptions, has_covariance: bool, notes: list[str]
 ) -> tuple[list[Snapshot], float | None]:
-    """The snapshots with their Nyquist frequencies and less their shot noise, and their box's side.
+    """Find a spectrum's box and grid, and subtract the shot noise of its particles.
 
     Args:
         snapshots: One spectrum at each of its redshifts, in our units and with k rising.
         options: What the user says of the files.
         has_covariance: Whether a covariance gives the noise, so that counts of modes are not used.
-        notes: What is assumed is added to these.
+        notes: The list to which each assumption is appended.
+
+    Returns:
+        The snapshots with their Nyquist frequencies, and the box's side in Mpc/h if that is known.
     """
     side = _stated_side(snapshots, options)
     if side is None and not has_covariance and (side := _counted_side(snapshots)):
@@ -42,7 +45,7 @@ def with_measurement(
 
 
 def k_limits(snapshot: Snapshot, k_max: float | None, usual: dict[str, float]) -> dict[str, float]:
-    """The limits on a `snapshot`'s wavenumbers, in h/Mpc, each under the words for its reason.
+    """The limits on a `snapshot`'s wavenumbers, in h/Mpc, with their reasons as the keys.
 
     Args:
         snapshot: The spectrum at one redshift.
@@ -100,7 +103,7 @@ def _with_nyquist(snapshot: Snapshot, side: float, grid: int | None, notes: list
 
 
 def _with_shot_noise(snapshot: Snapshot, spacing: float | None, notes: list[str]) -> Snapshot:
-    """Subtract the Poisson noise of particles with this mean `spacing`, which is its cube."""
+    """Subtract the particles' Poisson noise, which is the cube of their mean `spacing`."""
     if spacing is None:
         if snapshot.holds_shot_noise:
             notes.append("P still holds its particles' shot noise. --particles N subtracts it.")
@@ -111,7 +114,7 @@ def _with_shot_noise(snapshot: Snapshot, spacing: float | None, notes: list[str]
         return snapshot
     snapshot = attrs.evolve(snapshot, shot_noise=np.full(len(snapshot.k), spacing**3))
     if snapshot.holds_shot_noise is False:
-        notes.append("It says that its shot noise is subtracted, so none was for --particles.")
+        notes.append("It says that its shot noise is subtracted, so --particles subtracted none.")
         return snapshot
     notes.append(f"Subtracted the particles' shot noise, of {spacing**3:.3g} (Mpc/h)^3.")
     return attrs.evolve(snapshot, power=snapshot.power - spacing**3)

@@ -26,16 +26,16 @@ class Snapshot:
         k_max: The upper edge.
         error: The rms error of P.
         modes: The number of modes, as the file counts them.
-        counts_both_signs: Whether those counts hold both k and -k, if the file's format tells.
+        counts_both_signs: Whether `modes` counts k and -k as two modes, or None if unknown.
         shot_noise: What was subtracted from P.
         lines: Where each row stands in a text file.
         position: The place of each value among all the spectrum's, which is a covariance's order.
         box: The side of the periodic box.
-        cells: The cells along one side of the grid that P was measured on.
+        cells: The number of cells along one side of the grid on which P was measured.
         nyquist: The Nyquist wavenumber of that grid.
-        folded: Whether the higher k were measured in a folded box, and so beyond that wavenumber.
-        holds_shot_noise: Whether P still holds a shot noise that the file does not list, if the
-            file or its format tells.
+        folded: Whether the box was folded, which lets k go beyond the Nyquist wavenumber.
+        holds_shot_noise: Whether P still holds a shot noise that the file does not list, or None
+            if unknown.
         particle_spacing: The mean distance between the simulation's particles.
     """
 

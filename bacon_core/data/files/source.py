@@ -35,7 +35,7 @@ class Source:
         format: The name of the files' format.
         columns: The roles of their columns.
         notes: What was assumed or skipped.
-        side: The side of its periodic box in Mpc/h, if that is given or its counts reveal it.
+        side: The side of the periodic box in Mpc/h, if that is given or the modes reveal it.
         covariance: The covariance of P in (Mpc/h)^6, between the snapshots' `position`s.
         k_max: The highest wavenumber that the user wants, in h/Mpc.
         error: Why it could not be read.
@@ -187,7 +187,7 @@ def _in_order(snapshot: Snapshot, notes: list[str]) -> Snapshot:
     bad = ~((snapshot.k > _ANY_K[0]) & (snapshot.k < _ANY_K[1])) & ~empty
     if bad.any():
         place = snapshot.place(int(bad.argmax()))
-        raise BaconError(f"k is missing, negative or absurd on {place}.")
+        raise BaconError(f"k is missing, negative or far out of range on {place}.")
     if empty.any():
         notes.append("Skipped the rows that have k = 0, or no modes.")
     rows = np.flatnonzero(~empty)

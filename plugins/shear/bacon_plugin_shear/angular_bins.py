@@ -8,11 +8,11 @@ from bacon_core import Array
 from bacon_plugin_shear.measurements import Table
 
 ANGLES = (0.3, 1000.0)
-"""The range that can be computed. Smaller angles need higher multipoles, larger a curved sky."""
+"""The angles that can be computed. Smaller ones need higher l, and larger ones a curved sky."""
 
 # The angles of one bin differ between the pairs of tomographic bins by less than this in ln.
 _SAME_ANGLE = 0.01
-# As a share of a bin's width: how uneven the steps may be, and how far an angle from its place.
+# An angle, or a step between angles, may be off by this share of a bin's width.
 _TOLERANCE = 0.1
 # Over a bin of width w in ln(theta), pairs of galaxies have a mean ln(theta) that lies w^2/6 above
 # the middle, and a mean theta that lies 5 w^2/24 above it. Files list either, so this lies between.
@@ -26,10 +26,10 @@ def with_angular_edges(
     """A table of xi with the edges of each row's bin.
 
     Args:
-        name: The statistic's key.
-        table: Its measurements, which keep any edges of their own unless `bins` are given.
+        name: The statistic's key in the TOML file.
+        table: The measurements of xi. Any edges in the table are kept, unless `bins` are given.
         bins: The user's first edge, last edge and number of logarithmic bins.
-        notes: What is assumed is added to these.
+        notes: The list to which each assumption is appended.
     """
     if bins is not None:
         return attrs.evolve(table, edges=_given_edges(name, table, *bins))
@@ -44,7 +44,7 @@ def with_angular_edges(
 
 
 def within_reach(name: str, table: Table, kept: Array, notes: list[str]) -> Array:
-    """Which rows of a `table` with edges can be computed. Any other that is `kept` is noted."""
+    """Which rows of a `table` lie within `ANGLES`. A note counts the `kept` rows that do not."""
     assert table.edges is not None
     if (outside := np.isnan(table.edges[:, 0]) & kept).any():
         raise bacon.BaconError(

@@ -33,7 +33,7 @@ def read_sacc(file: Any, wanted: Collection[str]) -> Measurements:
     """The shear measurements in an open SACC `file`. Bins follow the order of its tracers.
 
     Args:
-        file: As `open_sacc` returns it.
+        file: The `sacc.Sacc` object that `open_sacc` returns.
         wanted: The statistics to read; if empty, all that it has.
     """
     if file.covariance is None:

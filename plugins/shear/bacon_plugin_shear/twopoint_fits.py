@@ -38,7 +38,7 @@ def read_twopoint(file: Any, wanted: Collection[str]) -> Measurements:
     """The shear measurements in an open FITS `file`.
 
     Args:
-        file: As astropy opened it.
+        file: The FITS file, as an astropy `HDUList`.
         wanted: The statistics to read; if empty, all that it has.
     """
     header = file["COVMAT"].header
@@ -67,9 +67,9 @@ def read_twopoint_sources(file: Any, names: list[str], takes_any: bool) -> Sourc
     """The redshift distributions in an open FITS `file`.
 
     Args:
-        file: As astropy opened it.
+        file: The FITS file, as an astropy `HDUList`.
         names: The tables that the statistics need, which must be one.
-        takes_any: Whether the file's only table serves, whatever its name is.
+        takes_any: Whether to use a file's only n(z) table, whatever that table is called.
     """
     offered = [unit.name for unit in file if unit.header.get("NZDATA")]
     if takes_any and len(offered) == 1:

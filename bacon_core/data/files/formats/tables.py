@@ -111,8 +111,8 @@ def _require_total_matter(comments: str, columns: list[Column]) -> None:
     title = _PART_OF_THE_MATTER.search(comments)
     if title and not re.search(r"matter|total", comments, re.I):
         raise BaconError(
-            f"Its comments call it the '{title[0]}', and P of all matter is needed. If it is that, "
-            f"add {option_for(columns)}"
+            f"Its comments call it the '{title[0]}', but P of all matter is needed. If the file "
+            f"does hold all matter, add {option_for(columns)}"
         )
 
 
