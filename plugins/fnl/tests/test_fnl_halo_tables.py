@@ -120,6 +120,8 @@ def test_masses_in_msun_are_refused_until_the_file_gives_h(tmp_path):
         (with_line(9, "1 2 3 nan"), "mass in row 8"),
         (with_line(2, "#DIV/0! 2 3 1e13"), "position in row 1"),
         (with_line(9, "#N/A 2 3 1e13"), "position in row 8"),
+        (with_line(2, "#NAME? 2 3 1e13"), "position in row 1"),
+        (with_line(9, "#NAME? 2 3 1e13"), "position in row 8"),
         (with_line(9, "1 2 1e13"), "Line 9 has 3 values"),
         (with_line(9, "1 2 3 4 1e13"), "Line 9 has 5 values"),
         (with_line(9, "and so on"), "Line 9 is not a row"),

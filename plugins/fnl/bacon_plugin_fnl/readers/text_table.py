@@ -28,7 +28,7 @@ _HEADER_BYTES = 100_000
 # One heading between spaces, with any unit in brackets after it.
 _HEADING = re.compile(r"(?:\s?\[[^][]*]|\s?\([^()]*\)|\S)+")
 # A row that begins with a spreadsheet's error, such as #DIV/0!, would otherwise pass for a comment.
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+!)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 
 
 @attrs.frozen(kw_only=True, eq=False)
