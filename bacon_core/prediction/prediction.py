@@ -481,6 +481,30 @@ class Prediction:
         self._require_more_than_a_boost("linear spectrum")
         return self._linear(z).cold
 
+    def cold_growth_rate(self, z: ArrayLike) -> Array:
+        """Compute the linear growth rate of cold dark matter and baryons, f = (1/2) dln P/dln a.
+
+        Args:
+            z: The redshifts.
+
+        Returns:
+            f, with shape [z, k], at the wavenumbers of `cold_spectrum`.
+        """
+        self._require_more_than_a_boost("growth")
+        redshifts = _axis("z", z, Z_RANGE)
+
+        def ln_amplitude(times: Array) -> Array:
+            # Solving for the spectra at `z` too is nearly free, and the caller usually needs them.
+            every = self._linear(np.append(redshifts, times))
+            own = (
+                LinearSpectrum(one.cosmology, redshifts, one.power[: len(redshifts)])
+                for one in attrs.astuple(every, recurse=False)
+            )
+            self._linears.setdefault(redshifts.tobytes(), ReactionInputs(*own))
+            return np.log(every.cold.power[len(redshifts) :]) / 2
+
+        return _slope_in_ln_a(ln_amplitude, redshifts)
+
     def require_spectra(self) -> None:
         """Check that the class can have a nonlinear spectrum here, without computing one.
 

@@ -3,8 +3,9 @@
 The formulas are from Eisenstein & Hu 1998 (astro-ph/9709112).
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
@@ -21,6 +22,9 @@ _THETA = T_CMB / 2.7
 # A tabulated spectrum must span 1e-3 to 10 h/Mpc. These limits allow for rounding.
 _HIGHEST_FIRST_K = 1.001e-3
 _LOWEST_LAST_K = 9.999
+
+# The rms width, in ln k, of the Gaussian that averages the acoustic peaks away.
+_NO_WIGGLE_WIDTH = 0.25 * np.log(10)
 
 
 def sound_horizon(omega_m: float, omega_b: float) -> Array:
@@ -70,6 +74,30 @@ def smooth_on_grid(cosmology: Cosmology) -> Array:
     Pass a `cosmology` with massless neutrinos, so that all values of m_nu share one cached result.
     """
     return smooth_spectrum(cosmology, LINEAR_K)
+
+
+def no_wiggle_spectrum(linear: LinearSpectrum) -> LinearSpectrum:
+    """Remove the acoustic peaks from a linear spectrum, and keep its broad shape and amplitude.
+
+    The spectrum is divided by `smooth_spectrum`, averaged with a Gaussian in log10 k of width 0.25,
+    and multiplied back (Vlah et al. 2016, arXiv:1509.02120).
+
+    Args:
+        linear: The linear spectrum.
+
+    Returns:
+        The no-wiggle spectrum in (Mpc/h)^3, on the same grid.
+    """
+    smooth = smooth_on_grid(linear.cosmology.massless())
+    return attrs.evolve(linear, power=linear.power / smooth @ _gaussian_average() * smooth)
+
+
+@cache
+def _gaussian_average() -> Array:
+    """Return the matrix [k, k] that averages a function with a Gaussian in ln k."""
+    separation = (LINEAR_LN_K[:, None] - LINEAR_LN_K) / _NO_WIGGLE_WIDTH
+    kernel = np.exp(-(separation**2) / 2) * (np.abs(separation) < 8)
+    return kernel / kernel.sum(axis=0)
 
 
 def linear_spectrum(
