@@ -33,6 +33,7 @@ from .physics.growth import growth_factor as growth_factor
 from .physics.haloes import sigma8_of as sigma8_of
 from .physics.interpolation import power_at as power_at
 from .physics.linear.smooth import linear_spectrum as linear_spectrum
+from .physics.linear.smooth import no_wiggle_spectrum as no_wiggle_spectrum
 from .physics.prescriptions.halofit import halofit as halofit
 from .physics.prescriptions.hmcode import hmcode as hmcode
 from .physics.prescriptions.hmcode import hmcode_haloes as hmcode_haloes
@@ -67,11 +68,13 @@ from .theory.gravity import Theory as Theory
 from .theory.gravity import thin_shell as thin_shell
 from .theory.gravity import vainshtein as vainshtein
 from .theory.measurements import checked_covariance as checked_covariance
+from .theory.observables import BiasParameters as BiasParameters
 from .theory.observables import DataVector as DataVector
 from .theory.observables import GaussianNuisance as GaussianNuisance
 from .theory.observables import NamedData as NamedData
 from .theory.observables import Observable as Observable
 from .theory.observables import ObservableKind as ObservableKind
+from .theory.observables import Probe as Probe
 from .theory.observables import RemoteFile as RemoteFile
 from .theory.observables import SpectrumObservable as SpectrumObservable
 from .theory.panels import Panel as Panel

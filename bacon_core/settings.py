@@ -132,11 +132,13 @@ def _priors(values: Mapping[str, Any]) -> dict[str, Prior]:
             "priors must be a table with one entry for each parameter. To choose a whole set of "
             "priors by name, use prior_set."
         )
-    flat: dict[str, Any] = {}
+    priors: dict[str, Prior] = {}
     for name, value in values.items():
-        nested = isinstance(value, Mapping) and _lists_parameters(name, value)
-        flat |= {f"{name}.{key}": value[key] for key in value} if nested else {name: value}
-    return {name: prior_from(name, value) for name, value in flat.items()}
+        if isinstance(value, Mapping) and _lists_parameters(name, value):
+            priors |= _priors({f"{name}.{key}": value[key] for key in value})
+        else:
+            priors[name] = prior_from(name, value)
+    return priors
 
 
 def _prior_set(name: object) -> str | None:

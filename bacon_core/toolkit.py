@@ -1,14 +1,16 @@
-"""Utilities for plugins that add a command. These names are part of the public plugin API."""
+"""Utilities for plugins that add a command or data. They are part of the public plugin API."""
 
 from pathlib import Path
 
 from bacon_core.cli.options import parameters, show
+from bacon_core.data.files.matrices import read_matrix
 from bacon_core.data.files.text_file import MAX_FILE_BYTES, TextFile
 from bacon_core.data.files.text_tables import TextTable, split_unit
 from bacon_core.errors import require_whole, unknown_name
 from bacon_core.extras import require_tensorflow
 from bacon_core.figures import image_path, new_figure, save
 from bacon_core.physics.compilation import compiled
+from bacon_core.physics.interpolation import resample
 from bacon_core.processes import process_pool
 from bacon_core.storage import (
     checksum,
@@ -39,11 +41,13 @@ __all__ = [
     "parameters",
     "process_pool",
     "read_json",
+    "read_matrix",
     "read_table",
     "read_toml",
     "require_tensorflow",
     "require_vacant",
     "require_whole",
+    "resample",
     "save",
     "show",
     "split_unit",

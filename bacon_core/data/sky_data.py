@@ -41,7 +41,8 @@ _MAX_TOML_BYTES = 64_000_000
 class SkyData:
     """A collection of independent survey data sets.
 
-    If there are several data sets, each nuisance parameter is named SET.NAME.
+    If there are several data sets, each nuisance parameter is named SET.NAME. A NAME can itself
+    have the form SAMPLE.PARAMETER.
 
     Attributes:
         sets: The data sets by name.
@@ -63,6 +64,32 @@ class SkyData:
     def needs_spectra(self) -> bool:
         """True if any data set needs the nonlinear matter power spectrum."""
         return any(isinstance(data.observable, SpectrumObservable) for data in self.sets.values())
+
+    @property
+    def planned(self) -> list[str]:
+        """The names of the planned surveys, which have no measured values."""
+        return [name for name, data in self.sets.items() if data.is_planned]
+
+    def measured(self) -> "SkyData":
+        """Return these data sets, after checking that all of them have measured values."""
+        if planned := self.planned:
+            raise BaconError(
+                f"{planned[0]} is a planned survey, so it has no measured values. Use it with "
+                "'bacon forecast' or 'bacon run', or make values for it with 'bacon mock CLASS "
+                "--data ... > mock.toml' and give --data mock.toml."
+            )
+        return self
+
+    def with_inputs(self, names: Container[str]) -> "SkyData":
+        """Return a copy in which the data sets with these `names` are not marked as priors."""
+        return SkyData(
+            {
+                name: attrs.evolve(data, is_prior=False)
+                if data.is_prior and name in names
+                else data
+                for name, data in self.sets.items()
+            }
+        )
 
     @cached_property
     def tables_needed(self) -> frozenset[str]:
@@ -136,6 +163,15 @@ class SkyData:
         }
 
     @cached_property
+    def realistic_priors(self) -> dict[str, Prior]:
+        """The `realistic_priors` of all the observables, under the parameters' full names."""
+        return {
+            self.full_name(name, parameter): prior
+            for name, data in self.sets.items()
+            for parameter, prior in data.observable.realistic_priors.items()
+        }
+
+    @cached_property
     def _means(self) -> dict[str, dict[str, float]]:
         return {
             name: {
@@ -183,7 +219,8 @@ class SkyData:
 
         Args:
             given: Values or priors by parameter name. A name without the prefix of a data set
-                applies to every data set that has a nuisance parameter of that name.
+                applies to every data set that has a nuisance parameter of that name, and a name
+                without the prefix of a sample applies to every sample.
 
         Returns:
             The entries for nuisance parameters under their full names, and the remaining entries.
@@ -191,22 +228,30 @@ class SkyData:
         known = [
             (name, parameter) for name in self.sets for parameter in self.nuisance_of(name, {})
         ]
+        prefixes = {one.rpartition(".")[0] for pair in known for one in _spellings(*pair)} - {""}
+        prefixes |= self.sets.keys()
         nuisance: dict[str, T] = {}
         rest = {}
-        # Names without a prefix come first, so that SET.NAME overrides them.
-        for key in sorted(given, key=lambda key: "." in key):
+        # Names with fewer prefixes come first, so that the more specific ones override them.
+        for key in sorted(given, key=lambda key: key.count(".")):
             meant = [
                 self.full_name(name, parameter)
                 for name, parameter in known
-                if key.lower() in (parameter.lower(), f"{name}.{parameter}".lower())
+                if key.lower() in _spellings(name, parameter)
             ]
-            if not meant and key.rpartition(".")[0].lower() in self.sets:
+            if not meant and key.rpartition(".")[0].lower() in prefixes:
                 choices = [f"{name}.{parameter}" for name, parameter in known]
                 raise BaconError(unknown_name("nuisance parameter", key, choices))
             nuisance |= dict.fromkeys(meant, given[key])
             if not meant:
                 rest[key] = given[key]
         return nuisance, rest
+
+
+def _spellings(set_name: str, parameter: str) -> set[str]:
+    """Return, in lower case, each name by which a user can mean a `parameter` of a data set."""
+    own = {parameter.lower(), parameter.rpartition(".")[2].lower()}
+    return own | {f"{set_name.lower()}.{name}" for name in own}
 
 
 def load_sky_data(data: DataSets | None, are_measured: bool = True) -> SkyData:
@@ -223,7 +268,8 @@ def load_sky_data(data: DataSets | None, are_measured: bool = True) -> SkyData:
     if data is None:
         return SkyData()
     named = _named_sources(data)
-    _require_independent([item for item in named.values() if isinstance(item, NamedData)])
+    # Named data sets are checked once before their files are downloaded.
+    _require_independent({n: one for n, one in named.items() if isinstance(one, NamedData)})
     sets: dict[str, DataVector] = {}
     for name, item in named.items():
         if isinstance(item, Path):
@@ -238,6 +284,7 @@ def load_sky_data(data: DataSets | None, are_measured: bool = True) -> SkyData:
                 "file. Give it only once."
             )
         sets |= loaded
+    _require_independent(sets)
     if all(isinstance(item, DataVector) for item in named.values()):
         return SkyData(sets)
     _require_distinct(sets, [name for name in named if isinstance(named[name], NamedData)])
@@ -298,14 +345,13 @@ def _source(item: StrPath) -> NamedData | Path:
     return registry.named_data.get(text)
 
 
-def _require_independent(named: list[NamedData]) -> None:
-    for index, one in enumerate(named):
-        for other in named[:index]:
-            if shared := set(one.measures) & set(other.measures):
-                raise BaconError(
-                    f"{other.name} and {one.name} both measure {min(shared)}, so combining them "
-                    "would count the same information twice. Use only one of them."
-                )
+def _require_independent(sets: Mapping[str, NamedData | DataVector]) -> None:
+    for (name, one), (other_name, other) in itertools.combinations(sets.items(), 2):
+        if shared := set(one.measures) & set(other.measures):
+            raise BaconError(
+                f"{name} and {other_name} both measure {min(shared)}, so combining them would "
+                "count the same information twice. Use only one of them."
+            )
 
 
 def _checked(name: str, data: DataVector, are_measured: bool) -> DataVector:
@@ -313,7 +359,8 @@ def _checked(name: str, data: DataVector, are_measured: bool) -> DataVector:
     from bacon_core.data.plausibility import notices_on  # This loads the solvers.
 
     try:
-        notices = notices_on(data, SkyData({name: data}).nuisance_of(name, {}), are_measured)
+        nuisance = SkyData({name: data}).nuisance_of(name, {})
+        notices = notices_on(data, nuisance, are_measured and not data.is_planned)
     except OutOfRangeError:
         # The error is raised again when the data set is used, with the range that it needs.
         return data
@@ -325,6 +372,8 @@ def _require_distinct(sets: dict[str, DataVector], published: Container[str]) ->
     for (name, one), (other_name, other) in itertools.combinations(sets.items(), 2):
         if name in published and other_name in published:
             continue  # Named data sets were already checked by `_require_independent`.
+        if one.is_planned or other.is_planned:
+            continue
         require_distinct(name, one, other_name, other)
         is_alike = type(one.observable) is type(other.observable)
         if is_alike and (name in published or other_name in published):
@@ -374,6 +423,7 @@ def _mocked(path: Path, table: object) -> dict[str, DataVector]:
         sets[name] = attrs.evolve(
             real,
             values=values,
+            is_planned=False,
             title=real.title and f"Mock {real.title}",
             notes=(f"The values are mock data from {path.name}.",),
         )

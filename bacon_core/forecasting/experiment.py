@@ -11,7 +11,6 @@ from bacon_core.forward.blocks import Signal
 from bacon_core.forward.model import ForwardModel
 from bacon_core.forward.noise import Whitening
 from bacon_core.forward.study import Study
-from bacon_core.prediction.fiducial import fiducial_values
 from bacon_core.theory.arrays import Array
 from bacon_core.theory.components import Parameters
 
@@ -33,7 +32,7 @@ class Experiment:
     @cached_property
     def fiducial(self) -> dict[str, float]:
         """The values of the shared parameters that are taken to be true in the mocks."""
-        return fiducial_values(self.lcdm.pipeline, self.lcdm.space.priors)
+        return self.lcdm.fiducial
 
     @cached_property
     def whitening(self) -> Whitening:

@@ -147,7 +147,7 @@ def _of_the_sky(
     if CURVATURE in point and model.pipeline.is_flat:  # Otherwise `set_up` has checked the data.
         require_only_distances(study.sets)
     values = fiducial_values(model.pipeline, study.nuisance_priors) | point
-    values |= study.sets.drawn_nuisance(rng) | nuisance
+    values |= study.sets.drawn_nuisance(rng) | dict(model.realistic) | nuisance
     batch = model.predict([values])
     signals = model.signals(batch)
     if batch.errors:
@@ -163,5 +163,7 @@ def _of_the_sky(
     for name, real in study.sets.sets.items():
         noise = np.linalg.cholesky(real.covariance) @ rng.standard_normal(len(real.values))
         title = real.title and f"Mock {real.title}"
-        sets[name] = attrs.evolve(real, values=truths[name] + noise, title=title, notes=(note,))
+        sets[name] = attrs.evolve(
+            real, values=truths[name] + noise, is_planned=False, title=title, notes=(note,)
+        )
     return sets

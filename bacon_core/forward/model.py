@@ -37,16 +37,24 @@ class ForwardModel:
         pipeline: The pipeline that computes the predictions of the class.
         space: The parameter space, which includes the nuisance parameters of the data.
         blocks: The blocks of data. The blocks that are quickest to compute come first.
+        realistic: The centres of the realistic priors of the nuisance parameters that have one.
     """
 
     pipeline: Pipeline
     space: ParameterSpace
     blocks: tuple[Block, ...]
+    realistic: Parameters = attrs.field(factory=dict)
 
     @property
     def model_class(self) -> ModelClass:
         """The class that this model predicts."""
         return self.space.model_class
+
+    @property
+    def fiducial(self) -> dict[str, float]:
+        """A typical value of each parameter of the space, as in `fiducial_values`."""
+        values = fiducial_values(self.pipeline, self.space.priors)
+        return values | {name: self.realistic[name] for name in values if name in self.realistic}
 
     @cached_property
     def start(self) -> Array:
@@ -56,7 +64,7 @@ class ForwardModel:
         be unphysical (with Omega_m above 1).
         """
         priors = self.space.priors
-        values = fiducial_values(self.pipeline, priors) | dict(self.model_class.lcdm_limit or {})
+        values = self.fiducial | dict(self.model_class.lcdm_limit or {})
         fractions = [fraction_below(priors[name], values[name]) for name in self.space.free]
         return self.space.at_fractions(np.clip([fractions], _NEAREST_START, 1 - _NEAREST_START))[0]
 

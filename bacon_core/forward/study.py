@@ -26,7 +26,6 @@ from bacon_core.forward.spectrum_block import SpectrumBlock
 from bacon_core.forward.viability import no_viable_point
 from bacon_core.prediction.compatibility import served_classes
 from bacon_core.prediction.draws import values_at
-from bacon_core.prediction.fiducial import fiducial_values
 from bacon_core.prediction.job import Job
 from bacon_core.prediction.pipeline import Pipeline
 from bacon_core.prediction.prediction import Prediction
@@ -122,7 +121,17 @@ class Study:
         pipeline = self._resolved[0]
         chosen = self.classes[model_class] if isinstance(model_class, str) else model_class
         priors = {**pipeline.priors(chosen), **self.nuisance_priors}
-        return ForwardModel(pipeline, ParameterSpace(chosen, priors), self.blocks)
+        centres = {name: prior.centre for name, prior in self.realistic_priors.items()}
+        return ForwardModel(pipeline, ParameterSpace(chosen, priors), self.blocks, centres)
+
+    @property
+    def realistic_priors(self) -> dict[str, Prior]:
+        """The realistic priors of the nuisance parameters whose priors the user has not changed."""
+        return {
+            name: prior
+            for name, prior in self.sets.realistic_priors.items()
+            if self.nuisance_priors.get(name) == self.sets.priors.get(name)
+        }
 
     def with_only(self, names: Container[str]) -> "Study":
         """Return a copy of the study whose blocks contain only the data sets with these `names`."""
@@ -154,7 +163,7 @@ class Study:
         if not self.has_fixed_errors:
             return self
         lcdm = self.model(LCDM)
-        batch = lcdm.predict([fiducial_values(lcdm.pipeline, lcdm.space.priors)])
+        batch = lcdm.predict([lcdm.fiducial])
         lcdm.signals(batch)
         if batch.errors:
             raise no_viable_point(batch)
@@ -272,12 +281,16 @@ def set_up(
 def _blocks_of_sets(
     sets: SkyData, wanted: Container[str], error: TheoryError, pipeline: Pipeline
 ) -> list[SetsBlock]:
-    """Group the `wanted` data sets into a block that needs no spectrum, and a block that does."""
+    """Group the `wanted` data sets into up to three blocks, in order of their cost.
+
+    The last block needs a nonlinear spectrum, and the one before it has bias parameters.
+    """
     prescriptions = [item.name for item in pipeline.prescriptions]
     used = prescriptions.index(SKY_PRESCRIPTION) if SKY_PRESCRIPTION in prescriptions else 0
     names = [name for name in sets.sets if name in wanted]
     slow = tuple(n for n in names if isinstance(sets.sets[n].observable, SpectrumObservable))
-    groups = (tuple(name for name in names if name not in slow), slow)
+    biased = tuple(n for n in names if n not in slow and sets.sets[n].observable.biases)
+    groups = (tuple(name for name in names if name not in slow + biased), biased, slow)
     return [SetsBlock.of(sets, group, error.size, used) for group in groups if group]
 
 
@@ -332,7 +345,7 @@ def _refusal(model: ForwardModel) -> UnservedError | None:
     because much of a wide prior is unphysical.
     """
     own = {name: model.space.priors[name] for name in model.model_class.priors}
-    shared = fiducial_values(model.pipeline, model.space.priors)
+    shared = model.fiducial
     values = []
     for row in evenly_spread(_TRIAL_POINTS if own else 1, len(own), np.random.default_rng(0)):
         try:

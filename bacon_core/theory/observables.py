@@ -58,6 +58,42 @@ class GaussianNuisance:
         object.__setattr__(self, "covariance", covariance)
 
 
+@attrs.frozen(eq=False)
+class BiasParameters:
+    """The three bias parameters of one sample of galaxies, which a fit integrates by quadrature.
+
+    The theory vector must be a polynomial of at most second degree in these parameters, and they
+    must affect no other rows. The sampler then never sees them, but their posterior is reported.
+
+    Attributes:
+        names: The names of three of the observable's `priors`. The first must be the parameter that
+            the data measure best, which is normally the linear bias.
+        rows: The positions of the sample's values in the observable's vector.
+    """
+
+    names: tuple[str, str, str]
+    rows: Array = attrs.field(converter=np.asarray)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Probe:
+    """The values of a data set that measure one statistic. A network's verdict names its probes.
+
+    Attributes:
+        name: The name of the statistic, such as "cosmic shear".
+        rows: The positions of its values in the observable's vector.
+        scales: The wavenumber, multipole or angle of each of those values.
+        symbol: The symbol of the scale in plain text, such as "k".
+        unit: The unit of the scale, such as "h/Mpc".
+    """
+
+    name: str
+    rows: Array = attrs.field(converter=np.asarray)
+    scales: Array = attrs.field(converter=_floats)
+    symbol: str
+    unit: str = ""
+
+
 class Observable:
     """The base class of observables, which turn a `Prediction` into a theory vector.
 
@@ -73,6 +109,25 @@ class Observable:
     @property
     def marginalised(self) -> tuple[GaussianNuisance, ...]:
         """The nuisance parameters that a fit marginalises analytically, in independent groups."""
+        return ()
+
+    @property
+    def biases(self) -> tuple[BiasParameters, ...]:
+        """The groups of `priors` that a fit integrates by quadrature, one for each sample."""
+        return ()
+
+    @property
+    def realistic_priors(self) -> Mapping[str, Prior]:
+        """Priors that describe real galaxies, for nuisance parameters whose own priors are wider.
+
+        Mocks and forecasts take the centres of these priors as the truth, and networks are trained
+        on draws from them. A fit only starts its search there.
+        """
+        return {}
+
+    @property
+    def probes(self) -> Sequence[Probe]:
+        """The statistics that the values measure. Without any, the data set counts as one probe."""
         return ()
 
     @property
@@ -184,6 +239,9 @@ class DataVector:
         labels: A short name for each value, for messages, tables and figures.
         is_prior: True if the data set only constrains the cosmological parameters. A network is
             then trained on draws from its posterior, and does not receive its values as input.
+        is_planned: True if the survey has not measured anything yet. Its `values` are then only a
+            fiducial prediction, so it serves forecasts, mocks and training, but cannot be fitted.
+        measures: Phrases that name the objects that were observed, as in `NamedData`.
         notes: Sentences that a user should read when using the data set.
         title: The name of the data set in figures and papers, with any mathematics between dollar
             signs. By default it is the name under which the data set is given to the fit.
@@ -195,6 +253,8 @@ class DataVector:
     covariance: Array = attrs.field(converter=_floats)
     labels: tuple[str, ...] = ()
     is_prior: bool = False
+    is_planned: bool = False
+    measures: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     title: str = ""
     references: tuple[Reference, ...] = attrs.field(default=(), converter=checked_references)
@@ -269,4 +329,9 @@ class NamedData:
         data = self.load(folder)
         declared = (*self.references, *data.references)
         credit = Reference(self.name, authors="", title=self.credit, year=None)
-        return attrs.evolve(data, title=self.title or data.title, references=declared or (credit,))
+        return attrs.evolve(
+            data,
+            title=self.title or data.title,
+            references=declared or (credit,),
+            measures=(*self.measures, *data.measures),
+        )

@@ -74,7 +74,7 @@ def classify(
             raise BaconError(
                 "Options that describe a spectrum, such as --box, cannot be used with --data."
             )
-        return [_of_the_sky(loaded, load_sky_data(data), jobs)]
+        return [_of_the_sky(loaded, load_sky_data(data).measured(), jobs)]
     return _of_spectra(loaded, _read(files, loaded, file_options or FileOptions()), jobs)
 
 

@@ -143,7 +143,7 @@ def fit(
 
     with nullcontext() if out is None else storage.claimed(Path(out)):
         spectrum = _spectrum(files, survey, shot_noise, k_max, file_options)
-        study = set_up(spectrum, load_sky_data(data), chosen, choices)
+        study = set_up(spectrum, load_sky_data(data).measured(), chosen, choices)
         data_sets = fitted_data_sets(study)  # A faulty curve is found before the work.
         progress = checkpoints or out
         files_of_progress = _checkpoints(study, Path(progress)) if progress else {}

@@ -129,5 +129,5 @@ def log_likelihood(
     settings = resolve_settings(config, feedback=feedback, prior_set=priors)
     choices = Choices(settings=settings, prescription=prescription, theory_error=theory_error)
     spectrum, sets = (data, None) if isinstance(data, Data) else (None, data)
-    study = with_fixed_errors(set_up(spectrum, load_sky_data(sets), [chosen], choices))
+    study = with_fixed_errors(set_up(spectrum, load_sky_data(sets).measured(), [chosen], choices))
     return LogLikelihood(ExactLikelihood(study.model(chosen)))

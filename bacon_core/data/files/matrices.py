@@ -39,10 +39,16 @@ def only_array(path: Path) -> Array:
 
 
 def read_matrix(path: Path) -> Array:
-    """Return the matrix in the text or NumPy file at `path`.
+    """Read a matrix, such as a covariance, from a text or NumPy file. Pickles are never loaded.
 
     A text file may have one row on each line. It may instead have one number on each line,
     optionally preceded by the number of rows, as the covariances of supernova samples do.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The matrix. It is cached, so do not change it in place.
     """
     return _matrix(path, path.stat().st_mtime_ns if path.exists() else 0)
 
