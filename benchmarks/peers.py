@@ -129,7 +129,7 @@ def by_nautilus(emulator: CosmoPower, settings: bacon.Settings) -> int:
             line = make_interp_spline(np.log(emulator.k / h), ln_power[row], 1, axis=1)
             power = h**3 * np.exp(line(np.log(grid.k)))[None]
             pulls = block.whitening(
-                block.values - block._vectors(prediction, batch.values[row], power)
+                block.values - block.vectors(prediction, batch.values[row], power)
             )
             result[row] = block.whitening.ln_peak - np.sum(pulls**2) / 2
         return result

@@ -133,7 +133,7 @@ class SetsBlock:
         assert self._needs
         return self.boost_scale * boost_modes_at(self._needs.k, self._needs.z, BOOST_MODES)
 
-    def _vectors(self, prediction: Prediction, values: Parameters, power: Array | None) -> Array:
+    def vectors(self, prediction: Prediction, values: Parameters, power: Array | None) -> Array:
         """Return the block's theory vectors [variant, value] at one point in parameter space.
 
         There is one vector for each variant of the spectrum in `power[variant, z, k]`.
@@ -173,7 +173,7 @@ class SetsBlock:
             if factors and has_modes and power is not None:
                 boost_rms = factors.boost_error[row] * np.log(factors.boost[row, 0])
                 power = np.concatenate([power, power * np.exp(boost_rms * self._boost_modes)])
-            vectors = self._vectors(prediction, batch.values[row], power)
+            vectors = self.vectors(prediction, batch.values[row], power)
             signal.baselines[row] = vectors[0]
             signal.feedback[row] = 0
             signal.boost_modes[row] = vectors[1:] - vectors[0]
@@ -260,5 +260,5 @@ class SetsBlock:
         power = factors.power[self.prescription]
         changed = power * np.exp(_SMALL * modes.reshape(-1, len(z), len(k)))
         parts = np.array_split(changed, -(-len(changed) // _VARIANTS_AT_ONCE))
-        vectors = np.vstack([self._vectors(prediction, values, part) for part in parts])
-        return (vectors - self._vectors(prediction, values, power[None])) / _SMALL
+        vectors = np.vstack([self.vectors(prediction, values, part) for part in parts])
+        return (vectors - self.vectors(prediction, values, power[None])) / _SMALL

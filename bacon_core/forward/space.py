@@ -143,6 +143,11 @@ class ParameterSpace:
         axes = zip(points.T, self._axes, strict=True)
         return self._by_axis([np.interp(y, a.nodes, _FRACTIONS) for y, a in axes], len(points))
 
+    def coordinate_of(self, name: str, values: Array) -> Array:
+        """Convert `values` of the free parameter `name` to its coordinate, within its bounds."""
+        axis = self._axes[self.free.index(name)]
+        return np.interp(values, axis.values(axis.nodes), axis.nodes)
+
     def quantiles(self, points: Array) -> dict[str, Array]:
         """Return every parameter at the `points`, ignoring any joint sampler of the class."""
         free = dict(zip(self.free, map(_Axis.values, self._axes, points.T), strict=True))

@@ -11,11 +11,13 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from bacon_core.builtin import LCDM
+from bacon_core.forward.integrated_block import with_integrated_biases
 from bacon_core.forward.model import ForwardModel
 from bacon_core.forward.study import Study
 from bacon_core.forward.viability import ln_viable_share, no_viable_point
 from bacon_core.inference import nested, quick
 from bacon_core.inference.best_fit import BestFit, Misfit, minimise
+from bacon_core.inference.bias_samples import with_biases
 from bacon_core.inference.exact import ExactLikelihood
 from bacon_core.inference.likelihood import Component
 from bacon_core.inference.other_modes import Slab, profiles, unforeseen_fits
@@ -39,12 +41,15 @@ _GAIN_NEAR_THE_PEAK = 0.05
 
 
 def with_fixed_errors(study: Study) -> Study:
-    """Apply `Study.with_fixed_errors_at` to a `study`, at the best fit of LCDM."""
+    """Apply `Study.with_fixed_errors_at` to a `study`, at the best fit of LCDM.
+
+    That best fit is found with the same errors, evaluated at the fiducial point.
+    """
     if not study.has_fixed_errors:
         return study
-    model = study.model(LCDM)
-    exact = ExactLikelihood(model)
     with threadpool_limits(1):
+        model = study.with_fiducial_errors().model(LCDM)
+        exact = ExactLikelihood(model)
         _require_valid(exact, model.start)
         widths = np.full(len(model.start), _FIRST_WIDTH)
         best = minimise(Misfit(exact, model.space), model.start, widths)
@@ -86,19 +91,25 @@ def fit_class(study: Study, sampler: str, name: str, checkpoint: Path | None = N
     """
     model = study.model(name)
     rng = generator(study.job.seed, name, 0)
-    with tracked(model) as (exact, progress):
-        if model.space.free and sampler == nested.NAME:
+    integrated = with_integrated_biases(model)
+    with tracked(integrated) as (exact, progress):
+        peak = None
+        if integrated.space.free and sampler == nested.NAME:
             posterior = nested.sample_nested(exact, rng, checkpoint, progress)
-            misfit, best = _best_fit(exact, posterior.samples)
         else:
-            posterior, misfit, best = quick_posterior(exact, rng)
+            posterior, peak = quick_posterior(exact, rng)
+        if integrated is not model:
+            samples = with_biases(posterior.samples, integrated, model.space, rng)
+            posterior, peak = attrs.evolve(posterior, samples=samples), None
+            exact = attrs.evolve(exact, model=model)
+        misfit, best = peak or _best_fit(exact, posterior.samples)
         ln_viable = ln_viable_share(model, rng, solved=exact.refuses_late)
         return summarise(exact, posterior, misfit, best, ln_viable, rng)
 
 
 def quick_posterior(
     exact: ExactLikelihood, rng: np.random.Generator
-) -> tuple[Posterior, Misfit, BestFit]:
+) -> tuple[Posterior, tuple[Misfit, BestFit]]:
     """Run the quick sampler, and add any further modes that the scans of the parameters find.
 
     Args:
@@ -106,13 +117,13 @@ def quick_posterior(
         rng: The random number generator.
 
     Returns:
-        The posterior, the `Misfit` of the most probable component of the likelihood, and the best
-        fit of that component.
+        The posterior, and a pair of the `Misfit` of the most probable component of the likelihood
+        and the best fit of that component.
     """
     space = exact.model.space
     if not space.free:
         posterior = _at_fixed_parameters(exact)
-        return posterior, *_best_fit(exact, posterior.samples)
+        return posterior, _best_fit(exact, posterior.samples)
     sampler = quick.QuickSampler(exact, space.bounds, rng)
     posterior = sampler.run()
     misfit, best = _best_fit(exact, posterior.samples, sampler)
@@ -138,7 +149,7 @@ def quick_posterior(
         posterior = attrs.evolve(posterior, doubt=FURTHER_MODES)
     if tried:
         misfit, best = _best_fit(exact, posterior.samples)
-    return posterior, misfit, best
+    return posterior, (misfit, best)
 
 
 def reliable_posterior(
@@ -154,7 +165,7 @@ def reliable_posterior(
     Returns:
         The posterior from the last sampler that was run.
     """
-    posterior, _, _ = quick_posterior(exact, rng)
+    posterior, _ = quick_posterior(exact, rng)
     return nested.sample_nested(exact, rng, None, progress) if posterior.doubt else posterior
 
 
