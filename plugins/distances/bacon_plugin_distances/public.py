@@ -35,7 +35,13 @@ _SDSS_FILES = {
 # What several data sets have in common, so that no two of them can be combined.
 _SUPERNOVAE = "many of the same Type Ia supernovae"
 _CEPHEIDS = "the Cepheid distances of SH0ES"
-_DISTORTIONS = "the growth rate in largely the same volume"
+# DESI observes most of the volume of the SDSS. The plugin multipoles uses the same phrases.
+_SDSS_VOLUMES = ("the volume of BOSS", "the volume of the eBOSS quasars")
+_DESI_BAO = ("the BAO of DESI", *(f"the BAO in {volume}" for volume in _SDSS_VOLUMES))
+_DISTORTIONS = (
+    "the growth rate in largely the same volume",
+    *(f"the growth rate in {volume}" for volume in _SDSS_VOLUMES),
+)
 
 
 def _published(name: str) -> dict[str, Any]:
@@ -89,7 +95,7 @@ PUBLIC_DATA = [
         credit="DESI Collaboration 2025 (arXiv:2503.14738, arXiv:2503.14739)",
         references=papers.DESI_DR2,
         load=lambda folder: tables.bao(_published("desi-dr2"), folder),
-        measures=("the BAO of DESI",),
+        measures=_DESI_BAO,
     ),
     bacon.NamedData(
         name="desi-dr1-growth",
@@ -98,7 +104,7 @@ PUBLIC_DATA = [
         credit="DESI Collaboration 2025 (arXiv:2411.12021)",
         references=papers.DESI_DR1_GROWTH,
         load=_desi_growth,
-        measures=(_DISTORTIONS,),
+        measures=_DISTORTIONS,
     ),
     bacon.NamedData(
         name="cmb-early",
@@ -182,6 +188,6 @@ PUBLIC_DATA = [
             for key, checksum in _SDSS_FILES.items()
         ),
         load=_sdss_growth,
-        measures=(_DISTORTIONS,),
+        measures=_DISTORTIONS,
     ),
 ]
