@@ -17,12 +17,14 @@ class Statistic:
 
     Attributes:
         symbol: A short name, for the labels of values.
+        probe: The name in words.
         samples: The samples to which the two tomographic bins of a measurement belong.
         bessel_order: The order of the Bessel function that gives a correlation function from C_l,
             or None if the statistic is not a function of angle.
     """
 
     symbol: str
+    probe: str
     samples: tuple[str, str]
     bessel_order: int | None = None
 
@@ -33,14 +35,14 @@ class Statistic:
 
 
 STATISTICS = {
-    "xi_plus": Statistic("xi+", (SOURCES, SOURCES), 0),
-    "xi_minus": Statistic("xi-", (SOURCES, SOURCES), 4),
-    "cosebis": Statistic("E_n", (SOURCES, SOURCES)),
-    "cl": Statistic("C_l", (SOURCES, SOURCES)),
-    "gamma_t": Statistic("gamma_t", (LENSES, SOURCES), 2),
-    "w": Statistic("w", (LENSES, LENSES), 0),
-    "cl_galaxy_shear": Statistic("C_l^gE", (LENSES, SOURCES)),
-    "cl_galaxy": Statistic("C_l^gg", (LENSES, LENSES)),
+    "xi_plus": Statistic("xi+", "shear xi+", (SOURCES, SOURCES), 0),
+    "xi_minus": Statistic("xi-", "shear xi-", (SOURCES, SOURCES), 4),
+    "cosebis": Statistic("E_n", "shear COSEBIs", (SOURCES, SOURCES)),
+    "cl": Statistic("C_l", "cosmic shear", (SOURCES, SOURCES)),
+    "gamma_t": Statistic("gamma_t", "tangential shear", (LENSES, SOURCES), 2),
+    "w": Statistic("w", "angular clustering", (LENSES, LENSES), 0),
+    "cl_galaxy_shear": Statistic("C_l^gE", "galaxy-galaxy lensing", (LENSES, SOURCES)),
+    "cl_galaxy": Statistic("C_l^gg", "galaxy clustering", (LENSES, LENSES)),
 }
 """Each statistic, under the key that names it in a TOML file."""
 

@@ -129,6 +129,12 @@ class Nuisance:
             )
 
     @property
+    def centres(self) -> dict[str, float]:
+        """The centre of the prior of every parameter."""
+        means = (pair for one in self.gaussian for pair in zip(one.names, one.mean, strict=True))
+        return {name: prior.centre for name, prior in self.sampled.items()} | dict(means)
+
+    @property
     def symbols(self) -> dict[str, str]:
         """The LaTeX symbols of the parameters whose names do not imply one."""
         names = [*self.sampled, *(name for group in self.gaussian for name in group.names)]

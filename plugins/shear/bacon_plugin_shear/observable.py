@@ -10,6 +10,7 @@ import bacon_core as bacon
 from bacon_core import Array, Parameters
 from bacon_plugin_shear import line_of_sight, papers
 from bacon_plugin_shear.figure import survey_panels
+from bacon_plugin_shear.measurements import STATISTICS
 from bacon_plugin_shear.nuisance import Nuisance
 from bacon_plugin_shear.spectra import AngularSpectra
 
@@ -81,12 +82,14 @@ class GalaxySurvey(AngularStatistics):
         statistics: The statistic of each value, such as "xi_plus".
         scales: The angle in arcmin, the multipole, or the number of the COSEBI, for each value.
         nuisance: The priors of the nuisance parameters.
+        expected: For a planned survey, Gaussians about the expected alignments and biases.
     """
 
     bins: Array
     statistics: Array
     scales: Array
     nuisance: Nuisance
+    expected: Mapping[str, bacon.Normal] = attrs.field(factory=dict)
 
     @property
     def priors(self) -> Mapping[str, bacon.Prior]:
@@ -97,6 +100,31 @@ class GalaxySurvey(AngularStatistics):
     def marginalised(self) -> tuple[bacon.GaussianNuisance, ...]:
         """The Gaussian priors of the nuisance parameters that are marginalised analytically."""
         return tuple(self.nuisance.gaussian)
+
+    @property
+    def realistic_priors(self) -> dict[str, bacon.Prior]:
+        """The `expected` Gaussians, for the parameters whose flat priors contain their centres."""
+        return {
+            name: attrs.evolve(expected, low=prior.low, high=prior.high)
+            for name, expected in self.expected.items()
+            if isinstance(prior := self.priors.get(name), bacon.Uniform)
+            and prior.low < expected.mean < prior.high
+        }
+
+    @property
+    def probes(self) -> list[bacon.Probe]:
+        """One probe for each statistic."""
+        return [
+            bacon.Probe(
+                name=one.probe,
+                rows=rows,
+                scales=self.scales[rows],
+                symbol="theta" if one.is_angular else "n" if name == "cosebis" else "l",
+                unit="arcmin" if one.is_angular else "",
+            )
+            for name, one in STATISTICS.items()
+            if (rows := np.flatnonzero(self.statistics == name)).size
+        ]
 
     @property
     def symbols(self) -> Mapping[str, str]:

@@ -376,5 +376,22 @@ POINT_MASS = (_MACCRANN_POINT_MASS,)
 ALIGNMENTS = (_HIRATA, _BRIDLE)
 # The logarithmic COSEBIs.
 COSEBIS = (_SCHNEIDER,)
+# The specification of Euclid for forecasts, and its requirements on calibrations.
+EUCLID = (
+    Reference(
+        "Euclid2020",
+        authors="Euclid Collaboration and Blanchard, A. and others",
+        title="Euclid preparation: VII. Forecast validation for Euclid cosmological probes",
+        year=2020,
+        arxiv="1910.09273",
+    ),
+    Reference(
+        "Laureijs2011",
+        authors="Laureijs, R. and others",
+        title="Euclid Definition Study Report",
+        year=2011,
+        arxiv="1110.3193",
+    ),
+)
 # The library that reads FITS files.
 ASTROPY = (_ASTROPY,)

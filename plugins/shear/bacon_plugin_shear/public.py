@@ -125,6 +125,14 @@ PUBLIC_DATA = [
         measures=(_DES_GALAXIES,),
     ),
     bacon.NamedData(
+        name="euclid-3x2pt",
+        title=r"Euclid $3\times2$pt",
+        description="Planned: shear, galaxy-galaxy lensing and clustering of Euclid's galaxies",
+        credit="Euclid Collaboration 2020 (arXiv:1910.09273)",
+        references=papers.EUCLID,
+        load=partial(_load, "euclid-3x2pt"),
+    ),
+    bacon.NamedData(
         name="cmb-lensing",
         title="CMB lensing",
         description="CMB lensing from ACT DR6, Planck PR4 and SPT-3G, with ACT's baseline range",

@@ -60,6 +60,13 @@ def at_multipoles(ell: Array, nodes: int = LENSING_NODES) -> Array:
     return _spline(nodes)(np.log(ell)) / ell[:, None]
 
 
+@cache
+def in_band(low: float, high: float, nodes: int = LENSING_NODES) -> Array:
+    """Return the weights of the `nodes` in the mean C_l of the modes from `low` to `high`."""
+    ell = np.linspace(low, high, 51)
+    return np.average(at_multipoles(ell, nodes), axis=0, weights=2 * ell + 1)
+
+
 def in_window(ell: Array, window: Array, nodes: int = LENSING_NODES) -> Array:
     """Return the weight of each of the `nodes` in a bandpower, the sum of `window` times C_l.
 

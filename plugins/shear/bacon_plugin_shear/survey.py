@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
 import msgspec
 import numpy as np
 
@@ -24,10 +25,12 @@ from bacon_plugin_shear.measurements import (
 )
 from bacon_plugin_shear.nuisance import Gaussian
 from bacon_plugin_shear.observable import GalaxySurvey
+from bacon_plugin_shear.planned import HARMONIC, PlannedSurvey, planck_lcdm
 from bacon_plugin_shear.samples import lenses_of, nuisance_of, sources_of
 from bacon_plugin_shear.spectra import AngularSpectra
 from bacon_plugin_shear.survey_file import GALAXY_KEYS, SurveyFile
 
+_MOST_VALUES = 4000
 _NO_STATISTIC = {
     False: "all the shear measurements are used, without scale cuts",
     True: "all the measurements are used, and those of cosmic shear have no scale cuts",
@@ -48,6 +51,9 @@ def load_survey(table: Mapping[str, Any], folder: Path, has_lenses: bool) -> bac
     """
     survey = _parsed(table, folder, has_lenses)
     named = [name for name in STATISTICS if getattr(survey, name) is not None]
+    if survey.planned:
+        return _planned(survey, PlannedSurvey.of(survey.planned, folder), named)
+    assert survey.file is not None
     wanted = named or (OF_SHEAR + OF_GALAXIES if has_lenses else OF_SHEAR)
     n_of_z = {SOURCES: survey.n_of_z, LENSES: survey.lens_n_of_z}
     measured, distributions = read_survey(folder, survey.file, wanted, n_of_z)
@@ -55,19 +61,12 @@ def load_survey(table: Mapping[str, Any], folder: Path, has_lenses: bool) -> bac
         raise bacon.BaconError(f"{survey.file} has no measurements of {missing[0]}.")
 
     notes = [] if named else [f"The TOML file names no statistic, so {_NO_STATISTIC[has_lenses]}."]
-    tables = {
-        name: _after_cuts(survey, name, whole, distributions, notes)
-        for name, whole in measured.tables.items()
-    }
-    rows = [(name, row) for name, one in tables.items() for row in range(len(one.rows))]
+    tables, rows = _kept(survey, measured.tables, distributions, notes)
     if has_lenses:
         rows.sort(key=lambda place: tables[place[0]].rows[place[1]])
     used = [tables[name].rows[row] for name, row in rows]
     values = np.array([tables[name].values[row] for name, row in rows])
-    labels = tuple(
-        "{} {},{}".format(STATISTICS[name].symbol, *tables[name].bins[row] + 1)
-        for name, row in rows
-    )
+    labels = _labels(tables, rows)
     covariance = bacon.checked_covariance(values, measured.covariance[np.ix_(used, used)], labels)
     observable = _observable(survey, tables, rows, distributions, notes)
     return bacon.DataVector(
@@ -79,6 +78,49 @@ def load_survey(table: Mapping[str, Any], folder: Path, has_lenses: bool) -> bac
     )
 
 
+def _planned(survey: SurveyFile, plan: PlannedSurvey, named: list[str]) -> bacon.DataVector:
+    """Build the data set of a planned survey, whose TOML file lists the `named` statistics."""
+    notes: list[str] = []
+    wanted = named or list(HARMONIC if plan.plan.lenses else HARMONIC[:1])
+    tables, rows = _kept(survey, plan.tables(wanted), plan.distributions, notes)
+    if not 0 < len(rows) <= _MOST_VALUES:
+        raise bacon.BaconError(
+            f"After its cuts the survey has {len(rows):,} values, but it needs between 1 and "
+            f"{_MOST_VALUES:,}. Change the number of bands or of bins."
+        )
+    observable = _observable(survey, tables, rows, plan.distributions, notes)
+    observable = attrs.evolve(observable, expected=plan.expected)
+    nuisance = observable.nuisance.centres
+    nuisance |= {name: prior.centre for name, prior in observable.realistic_priors.items()}
+    pairs = observable.spectra.pairs[observable.pair_of_value]
+    return bacon.DataVector(
+        observable=observable,
+        values=observable(planck_lcdm(), nuisance),
+        covariance=plan.covariance(observable.spectra, nuisance, pairs, observable.scales),
+        labels=_labels(tables, rows),
+        is_planned=True,
+        notes=tuple(notes),
+    )
+
+
+def _kept(
+    survey: SurveyFile,
+    whole: Mapping[str, Table],
+    distributions: Mapping[str, Distributions],
+    notes: list[str],
+) -> tuple[dict[str, Table], list[tuple[str, int]]]:
+    """Return the tables after their cuts, and the statistic and the row of each of their values."""
+    tables = {name: _after_cuts(survey, name, whole[name], distributions, notes) for name in whole}
+    return tables, [(name, row) for name, one in tables.items() for row in range(len(one.rows))]
+
+
+def _labels(tables: Mapping[str, Table], rows: list[tuple[str, int]]) -> tuple[str, ...]:
+    return tuple(
+        "{} {},{}".format(STATISTICS[name].symbol, *tables[name].bins[row] + 1)
+        for name, row in rows
+    )
+
+
 def _parsed(table: Mapping[str, Any], folder: Path, has_lenses: bool) -> SurveyFile:
     """Check the keys of a TOML `table`, and read any covariances of priors that are in files."""
     if not has_lenses and (keys := [key for key in table if key.lower() in GALAXY_KEYS]):
@@ -87,6 +129,16 @@ def _parsed(table: Mapping[str, Any], folder: Path, has_lenses: bool) -> SurveyF
             'observable = "3x2pt" to use them.'
         )
     survey = bacon.convert_setting("a survey", table, SurveyFile)
+    if (survey.file is None) == (survey.planned is None):
+        raise bacon.BaconError(
+            "Give either the key 'file', which names the measurements, or a table [planned]."
+        )
+    if survey.planned and (survey.n_of_z or survey.lens_n_of_z):
+        raise bacon.BaconError("Give n_of_z under [planned.sources] or [planned.lenses].")
+    if survey.planned and bool(survey.planned.lenses) != has_lenses:
+        raise bacon.BaconError(
+            'The table [planned.lenses] is needed for observable = "3x2pt", and only for that.'
+        )
     if survey.curved_sky is None:
         survey.curved_sky = has_lenses
     for value in msgspec.structs.astuple(survey):
@@ -179,8 +231,7 @@ def _weights(survey: SurveyFile, name: str, table: Table, row: int, nodes: int) 
     if table.windows:
         return statistics.in_window(*table.windows[row], nodes)
     low, high = (scale, scale) if table.edges is None else table.edges[row]
-    ell = np.linspace(low, high, 51)
-    return np.average(statistics.at_multipoles(ell, nodes), axis=0, weights=2 * ell + 1)
+    return statistics.in_band(float(low), float(high), nodes)
 
 
 def _of_a_cosebi(mode: float, theta: tuple[float, float] | None, nodes: int) -> Array:

@@ -7,6 +7,7 @@ import msgspec
 from bacon_plugin_shear.cuts import Cuts
 from bacon_plugin_shear.files import OtherFile
 from bacon_plugin_shear.nuisance import Gaussian
+from bacon_plugin_shear.planned import Plan
 
 # The width of the prior of each point mass, in 1e13 Msun/h. Surveys measure them to about 0.3.
 _POINT_MASS_WIDTH = 5.0
@@ -24,7 +25,8 @@ class RedGalaxies(Gaussian, kw_only=True):
 class SurveyFile(msgspec.Struct):
     """The keys for 3x2pt. A file for cosmic shear alone cannot have the `GALAXY_KEYS`."""
 
-    file: str
+    file: str | None = None
+    planned: Plan | None = None
     bins: tuple[float, float, int] | None = None
     curved_sky: bool | None = None
     priors: dict[str, Any] = {}
