@@ -21,8 +21,8 @@ from bacon_core.theory.arrays import Array
 from bacon_core.theory.error_sizes import DEFAULT_THEORY_ERROR
 
 FORMAT = "BaCoN model"
-FORMAT_VERSION = 4
-# Only models of survey data need format 4, so models of spectra are written in format 3.
+FORMAT_VERSION = 5
+# Only models of survey data need format 5, so models of spectra are written in format 3.
 _FORMAT_FOR_SPECTRA = 3
 DESCRIPTION = "model.json"
 ARRAYS = "weights.npz"
@@ -353,7 +353,7 @@ def _read(folder: Path) -> Model:
         raise BaconError(f"{folder / ARRAYS} is damaged: its checksum does not match.")
     layout: AnyLayout | SkyLayout
     if "sky" in description:
-        layout = SkyLayout(**description["sky"])
+        layout = SkyLayout.from_json(description["sky"])
     elif bins := under("layout", arrays):
         layout = Layout.restore(description["survey"], bins)
     else:

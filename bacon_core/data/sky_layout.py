@@ -5,46 +5,78 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy.linalg import solve_triangular
 
-from bacon_core import storage
 from bacon_core.data.sky_data import SkyData
+from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
-from bacon_core.theory.observables import DataVector
 
 # Two data sets measure the same quantities if their LCDM predictions differ by less than this chi2.
 _SAME_CHI2 = 0.1
-
-
-def _checksum(data: DataVector) -> str:
-    """Return a checksum of a data set's covariance, and also of its values if it is a prior.
-
-    The numbers are rounded first, so that every machine gets the same checksum.
-    """
-    rms = np.sqrt(np.diag(data.covariance))
-    arrays = {"rms": rms, "correlation": (data.covariance / rms / rms[:, None]).round(4) + 0.0}
-    arrays |= {"values": data.values} if data.is_prior else {}
-    return storage.checksum({name: values.astype(np.float32) for name, values in arrays.items()})
+# Errors and correlations may differ by this fraction, and the values of a prior by this many sigma.
+_SAME_FRACTION = 0.003
 
 
 def _in_units_of_noise(values: Array, covariance: Array) -> Array:
     """Whiten `values[..., value]` with the Cholesky factor of their `covariance`."""
-    return np.linalg.solve(np.linalg.cholesky(covariance), values.T).T
+    return solve_triangular(np.linalg.cholesky(covariance), values.T, lower=True).T
 
 
-def _lcdm_vectors(data: SkyData) -> dict[str, list[float]]:
-    """Return the Planck LCDM prediction for each data set, in units of its noise.
+@attrs.frozen(kw_only=True)
+class Signature:
+    """A few numbers for each value of a data set, which change if the data set does.
 
-    For every kind of observable, this vector changes if a data set changes what it measures, for
-    example by using other redshifts.
+    They are compared within a tolerance, because the covariance of a planned survey is computed,
+    and its last digits depend on the machine.
+
+    Attributes:
+        ln_errors: The logarithm of the error of each value.
+        correlations: A fixed pattern of residuals, in units of the noise. It depends on the
+            correlations between the values.
+        lcdm: The Planck LCDM prediction, in units of the noise. It changes if the data set measures
+            something else, for example at other redshifts.
+        values: The measured values in units of the noise, if the data set is used as a prior.
     """
-    from bacon_core.prediction.spectrum import planck_lcdm  # Importing this loads the solvers.
 
-    prediction = planck_lcdm()
-    vectors = {}
-    for name, one in data.sets.items():
-        theory = np.asarray(one.observable(prediction, data.nuisance_of(name, {})))
-        vectors[name] = _in_units_of_noise(theory, one.covariance).round(3).tolist()
-    return vectors
+    ln_errors: list[float]
+    correlations: list[float]
+    lcdm: list[float]
+    values: list[float]
+
+    @classmethod
+    def of(cls, data: SkyData, name: str, is_prior: bool) -> "Signature":
+        """Compute the signature of the set `name` in `data`, with its values if it `is_prior`."""
+        from bacon_core.prediction.spectrum import planck_lcdm  # Importing this loads the solvers.
+
+        one = data.sets[name]
+        errors = np.sqrt(one.covariance.diagonal())
+        pattern = errors * np.cos(np.arange(len(errors)) ** 2)
+        theory = np.asarray(one.observable(planck_lcdm(), data.nuisance_of(name, {})))
+        whitened = _in_units_of_noise(np.array([pattern, theory, one.values]), one.covariance)
+        correlations, lcdm, values = whitened.round(4).tolist()
+        return cls(
+            ln_errors=np.log(errors).round(4).tolist(),
+            correlations=correlations,
+            lcdm=lcdm,
+            values=values if is_prior else [],
+        )
+
+    def change_to(self, other: "Signature", name: str) -> str | None:
+        """Return a clause that says how the `other` version of the set `name` differs, or None."""
+        pairs = zip(*(attrs.astuple(one, recurse=False) for one in (self, other)), strict=True)
+        ln_errors, correlations, lcdm, values = (
+            np.subtract(a, b) if len(a) == len(b) else np.array([np.inf]) for a, b in pairs
+        )
+        is_prior = bool(self.values)
+        changes = [ln_errors, correlations / np.std([*self.correlations, 1, -1]), values]
+        if np.abs(np.concatenate(changes)).max() > _SAME_FRACTION:
+            what = "values or errors" if is_prior else "errors"
+            return f"The {what} of {name} differ from the ones used to train the network"
+        if lcdm @ lcdm > _SAME_CHI2:
+            return (
+                f"The data set {name} has changed since training, and now measures something else"
+            )
+        return None
 
 
 @attrs.frozen(kw_only=True)
@@ -56,16 +88,13 @@ class SkyLayout:
     Attributes:
         sources: The name or path from which each data set can be loaded again, or None for a data
             set that was created in Python.
-        checksums: A checksum of the covariance, which also covers the values if the data set is
-            used as a prior.
-        lcdm_vectors: The Planck LCDM prediction, in units of the noise.
+        signatures: The numbers by which each data set is recognised.
         rows: The indices of the values that remain after any scale cuts. Data sets that are used as
             priors are not inputs to the network, and are left out.
     """
 
     sources: dict[str, str | None]
-    checksums: dict[str, str]
-    lcdm_vectors: dict[str, list[float]]
+    signatures: dict[str, Signature]
     rows: dict[str, list[int]]
 
     @classmethod
@@ -85,14 +114,24 @@ class SkyLayout:
             for name, one in cut.sets.items()
             if not one.is_prior
         }
-        checksums = {name: _checksum(one) for name, one in whole.sets.items()}
-        vectors = _lcdm_vectors(whole)
-        return cls(sources=dict(sources), checksums=checksums, lcdm_vectors=vectors, rows=rows)
+        signatures = {name: Signature.of(whole, name, name not in rows) for name in whole.sets}
+        return cls(sources=dict(sources), signatures=signatures, rows=rows)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "SkyLayout":
+        """Rebuild a layout from the dictionary `stored`, which `to_json` returned."""
+        if "signatures" not in stored:
+            raise BaconError(
+                "These files were made by a development version of BaCoN, which described survey "
+                "data differently. Make them again with 'bacon run --data'."
+            )
+        signatures = {name: Signature(**one) for name, one in stored["signatures"].items()}
+        return cls(sources=stored["sources"], signatures=signatures, rows=stored["rows"])
 
     @property
     def name(self) -> str:
         """The names of the data sets, joined by " + "."""
-        return " + ".join(self.checksums)
+        return " + ".join(self.signatures)
 
     def to_json(self) -> dict[str, Any]:
         """Return the attributes as a dictionary that can be written as JSON."""
@@ -101,29 +140,17 @@ class SkyLayout:
     def has_the_data_of(self, other: "SkyLayout") -> bool:
         """Return True if the `other` layout describes the same data, even from other file paths."""
         has_same_rows = list(self.rows.items()) == list(other.rows.items())
-        has_same_noise = has_same_rows and self.checksums == other.checksums
-        return has_same_noise and self._first_other_set(other.lcdm_vectors) is None
-
-    def _first_other_set(self, lcdm_vectors: Mapping[str, list[float]]) -> str | None:
-        """Return the name of the first data set whose LCDM prediction differs, or None."""
-        for name, own in self.lcdm_vectors.items():
-            if np.sum(np.subtract(own, lcdm_vectors[name]) ** 2) > _SAME_CHI2:
-                return name
-        return None
+        return has_same_rows and self._change_to(other.signatures) is None
 
     def mismatch(self, data: SkyData) -> str | None:
         """Return a clause that says how the `data` differ from this layout, or else None."""
-        if data.sets.keys() != self.checksums.keys():
+        return self._change_to({n: Signature.of(data, n, n not in self.rows) for n in data.sets})
+
+    def _change_to(self, signatures: Mapping[str, Signature]) -> str | None:
+        if signatures.keys() != self.signatures.keys():
             return f"The network was trained for {self.name}"
-        for name, one in data.sets.items():
-            if _checksum(one) != self.checksums[name]:
-                what = "values or errors" if one.is_prior else "errors"
-                return f"The {what} of {name} differ from the ones used to train the network"
-        if other := self._first_other_set(_lcdm_vectors(data)):
-            return (
-                f"The data set {other} has changed since training, and now measures something else"
-            )
-        return None
+        changes = (own.change_to(signatures[name], name) for name, own in self.signatures.items())
+        return next(filter(None, changes), None)
 
     def whitened(self, data: SkyData, values: Mapping[str, Array]) -> Array:
         """Convert data vectors to the input of the network.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # This import loads the solvers, which are not needed to read
     from bacon_core.forward.study import Study
 
 FORMAT = "BaCoN sky dataset"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "sky.json"
 MIN_DRAWS = 20
 MAX_DRAWS = 200_000  # They are all kept in memory.
@@ -73,7 +73,7 @@ def open_sky_dataset(folder: Path) -> SkyDataset:
         name: SkyDraws(**storage.read_arrays(folder / f"{name}.npz"))
         for name in provenance["classes"]
     }
-    return SkyDataset(folder, SkyLayout(**provenance["layout"]), provenance, draws)
+    return SkyDataset(folder, SkyLayout.from_json(provenance["layout"]), provenance, draws)
 
 
 def build_sky_dataset(

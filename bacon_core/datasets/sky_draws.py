@@ -51,7 +51,7 @@ def draw_class(study: Study, size: int, name: str) -> dict[str, Array]:
         progress.total = size
         for part in np.array_split(points, -(-size // _AT_ONCE)):
             batch = model.predict_at(part)
-            batch.values = [{**values, **study.sets.drawn_nuisance(rng)} for values in batch.values]
+            batch.values = [{**values, **_nuisance(study, rng)} for values in batch.values]
             by_set: dict[str, Array] = {}
             for block, signal in zip(model.blocks, model.signals(batch), strict=True):
                 assert isinstance(block, SetsBlock)
@@ -72,6 +72,13 @@ def draw_class(study: Study, size: int, name: str) -> dict[str, Array]:
         "parameters": np.array(parameters, float),
         "ln_odds": np.array(ln_evidence + np.log(len(parameters) / size) - ln_viable),
     }
+
+
+def _nuisance(study: Study, rng: np.random.Generator) -> dict[str, float]:
+    """Draw the nuisance parameters that are marginalised analytically or have realistic priors."""
+    marginalised = study.sets.drawn_nuisance(rng)
+    realistic = study.realistic_priors
+    return marginalised | {name: prior.quantile(rng.random()) for name, prior in realistic.items()}
 
 
 def _points(model: ForwardModel, size: int, rng: np.random.Generator) -> tuple[Array, float]:

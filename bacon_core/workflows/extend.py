@@ -24,7 +24,7 @@ from bacon_core.classifier.training.recipe import Recipe
 from bacon_core.classifier.training.sky_training import train_on_sky
 from bacon_core.classifier.training.train import train_in_folder
 from bacon_core.classifier.training.training_set import TrainingSet
-from bacon_core.data.sky_data import DataSets, load_sky_data
+from bacon_core.data.sky_data import DataSets, load_sky_data, sources_of
 from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.datasets.build import build_dataset, fresh_size
 from bacon_core.datasets.loading import open_dataset
@@ -244,7 +244,7 @@ def _on_the_sky(request: _Request, layout: SkyLayout, data: DataSets | None) -> 
                 "argument 'data'."
             )
         data = {name: source for name, source in layout.sources.items() if source}
-    sets = load_sky_data(data)
+    sets = load_sky_data(data).with_inputs(layout.rows)
     if difference := layout.mismatch(sets):
         raise BaconError(f"{difference}, so the model cannot be extended with these data.")
     if filters := [item.name for item in request.newcomers if item.filter]:
@@ -264,7 +264,9 @@ def _on_the_sky(request: _Request, layout: SkyLayout, data: DataSets | None) -> 
             "classes with 'bacon run --data'."
         )
     scratch = request.folder / _SCRATCH
-    _, draws, _ = train_and_test_draws(data, everyone, choices, request.size, request.jobs, scratch)
+    _, draws, _ = train_and_test_draws(
+        sets, sources_of(data), everyone, choices, request.size, request.jobs, scratch
+    )
     return train_on_sky(draws, request.recipe, request.seed, request.folder, request.parent)
 
 

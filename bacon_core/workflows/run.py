@@ -24,7 +24,7 @@ from bacon_core.data.files.loading import Inputs, load_sources
 from bacon_core.data.files.options import FileOptions
 from bacon_core.data.layout import AnyLayout, Layout
 from bacon_core.data.reading import announce, data_of
-from bacon_core.data.sky_data import DataSets
+from bacon_core.data.sky_data import DataSets, load_sky_data, sources_of
 from bacon_core.data.survey import Survey, SurveyLike, get_survey
 from bacon_core.datasets.build import DEFAULT_SIZE, MAX_SIZE, build_dataset, fresh_size
 from bacon_core.datasets.resuming import require_no_more, stored_settings, with_stored_choices
@@ -39,6 +39,7 @@ from bacon_core.settings import Config, Settings, resolve_settings
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Feedback, ModelClass
 from bacon_core.theory.grids import DATASET_K, PUBLISHED_Z
+from bacon_core.theory.prior_sets import DEFAULT_PRIOR_SET
 from bacon_core.workflows.classify import classify
 from bacon_core.workflows.run_results import Run, SkyRun
 from bacon_core.workflows.sky_datasets import train_and_test_draws
@@ -89,7 +90,8 @@ def run(
             of `survey`.
         data: Survey data sets to train for, in any form that `fit` accepts. The defaults of `fit`
             for survey data then apply. The model is trained on the combined data vector, and is
-            then used to classify the measured values.
+            then used to classify the measured values. If a survey is only planned, the default
+            priors are "broad", and nothing is classified.
         steps: The number of gradient descent steps. By default it is chosen from `size`.
         seed: The random seed for the parameter draws and the training.
         jobs: The number of worker processes. By default there is one per core.
@@ -101,7 +103,7 @@ def run(
 
     Returns:
         A `Run` with the trained `model`, its `evaluation` and the output `folder`. If `data` is
-        given, the result is a `SkyRun`, which also has the `verdict` on the measured values.
+        given and measured, the result is a `SkyRun`, which also has the `verdict` on its values.
 
     Raises:
         BaconError: If there are fewer than two classes, if options for spectra are combined with
@@ -176,18 +178,30 @@ def _run_on_sky(
     recipe: Recipe,
     jobs: int | None,
     folder: Path,
-) -> SkyRun:
+) -> Run:
     if not (folder / "train").is_dir():
         storage.require_vacant(folder)
     log.info(
         "Step 1 of 3: computing theory vectors for %s.", ", ".join(item.name for item in classes)
     )
-    study, draws, _ = train_and_test_draws(data, classes, choices, size, jobs, folder)
+    sets = load_sky_data(data)
+    if sets.planned:
+        # A planned survey has only mocks, whose cosmology is not that of today's CMB. The network
+        # therefore reads the CMB too, and is trained over priors that do not rely on it.
+        sets = sets.with_inputs(sets.sets)
+        prior_set = choices.settings.prior_set or DEFAULT_PRIOR_SET
+        choices = attrs.evolve(
+            choices, settings=attrs.evolve(choices.settings, prior_set=prior_set)
+        )
+    study, draws, _ = train_and_test_draws(
+        sets, sources_of(data), classes, choices, size, jobs, folder
+    )
     log.info("Step 2 of 3: training the network.")
     model = train_on_sky(draws, recipe, choices.seed, folder / "model")
-    result = SkyRun(
-        model, _scored(model, folder).evaluation, folder, *classify(data=data, model=model)
-    )
+    scored = _scored(model, folder)
+    if sets.planned:
+        return scored
+    result = SkyRun(model, scored.evaluation, folder, *classify(data=data, model=model))
     storage.write_text(folder / "report.txt", f"{result}\n")
     verdict = result.to_json() | study.record()
     storage.write_text(folder / "verdict.json", json.dumps(verdict, indent=1))

@@ -8,6 +8,7 @@ import attrs
 from bacon_core.classifier.evaluation.result import Evaluation
 from bacon_core.classifier.model import Model
 from bacon_core.classifier.verdicts.verdict import Verdict
+from bacon_core.data.sky_layout import SkyLayout
 
 
 @attrs.frozen(eq=False)
@@ -25,10 +26,12 @@ class Run:
     folder: Path
 
     def __str__(self) -> str:
+        is_sky = isinstance(self.model.layout, SkyLayout)
+        what, argument = ("a mock", "--data mock.toml") if is_sky else ("a spectrum", "FILE")
         return (
             f"{self.evaluation}\n\nThe report and figures are in {self.folder}.\n"
-            "To classify a spectrum with this model, run:\n"
-            f"  bacon classify FILE --model {self.folder / 'model'}"
+            f"To classify {what} with this model, run:\n"
+            f"  bacon classify {argument} --model {self.folder / 'model'}"
         )
 
 

@@ -1,11 +1,11 @@
 """Build the training and test datasets for a model of survey data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import attrs
 
-from bacon_core.data.sky_data import DataSets, load_sky_data, sources_of
+from bacon_core.data.sky_data import SkyData
 from bacon_core.datasets.build import fresh_size
 from bacon_core.datasets.sky_dataset import MAX_DRAWS, MIN_DRAWS, SkyDataset, build_sky_dataset
 from bacon_core.errors import require_whole
@@ -14,7 +14,8 @@ from bacon_core.theory.components import ModelClass
 
 
 def train_and_test_draws(
-    data: DataSets,
+    whole: SkyData,
+    sources: Mapping[str, str | None],
     classes: Sequence[ModelClass],
     choices: Choices,
     size: int,
@@ -24,7 +25,8 @@ def train_and_test_draws(
     """Build the datasets `train` and `test` for the given survey data.
 
     Args:
-        data: The survey data sets.
+        whole: The survey data sets, before any scale cuts.
+        sources: The name or path from which each data set can be loaded again, or None.
         classes: The classes from which to draw theory vectors.
         choices: The priors, the physics, and the seed of the training draws.
         size: The number of training draws per class.
@@ -35,7 +37,6 @@ def train_and_test_draws(
         The `Study` of the data, the training dataset and the test dataset.
     """
     require_whole("size", size, MIN_DRAWS, MAX_DRAWS)
-    whole, sources = load_sky_data(data), sources_of(data)
     study = set_up(None, whole, classes, choices)
     fresh = attrs.evolve(study, job=attrs.evolve(study.job, seed=choices.seed + 1))
     return (
