@@ -15,6 +15,7 @@ _QUANTILE = 0.999
 _MARGIN = 1.15
 # A flat prior has no tails, so a wider margin is needed to accept a spectrum just beyond its edge.
 _AMPLITUDE_MARGIN = 1.5
+_REMAINDER_MARGIN = 1.5
 
 
 def _whitening(values: Array) -> Array:
@@ -43,11 +44,13 @@ class Familiarity:
         projections: One matrix for each test. Each is scaled so that a distance of 1 is the limit.
         amplitudes: For each class, a weight for every bin followed by an offset. Together they
             measure the amplitude in units of its limit. None if the amplitude is not tested.
+        remainder: For survey data, the largest allowed excess of the chi2 that no class can change.
     """
 
     mean: Array
     projections: Mapping[str, Array]
     amplitudes: Array | None = None
+    remainder: Array | None = None
 
     @classmethod
     def fit(
@@ -99,12 +102,16 @@ class Familiarity:
     def of_vectors(cls, departures: Array) -> "Familiarity":
         """Calibrate the distance on noisy survey data vectors, which have no bands of k.
 
-        `departures` contains the vectors minus their reference, with shape [example, value].
+        The `departures[example, :]` are those of `SkyFeatures`. The signal and the remainder are
+        tested separately, because the remainder is only one number among hundreds.
         """
         mean = departures.mean(axis=0)
-        projection = _whitening(departures)
-        distances = np.linalg.norm((departures - mean) @ projection, axis=1)
-        return cls(mean, {"all": projection / (_MARGIN * np.quantile(distances, _QUANTILE))})
+        signal, remainder = departures[:, :-1] - mean[:-1], departures[:, -1] - mean[-1]
+        whitening = _whitening(signal)
+        limit = _MARGIN * np.quantile(np.linalg.norm(signal @ whitening, axis=1), _QUANTILE)
+        projections = {"signal": np.pad(whitening / limit, [(0, 1), (0, 0)]).astype(np.float32)}
+        limit = max(_REMAINDER_MARGIN * np.quantile(remainder, _QUANTILE), 1.0)
+        return cls(mean, projections, remainder=np.array(limit))
 
     def distance(self, departure: Array, leading: Array) -> Array:
         """Return the largest distance of each example over all the tests.
@@ -123,6 +130,8 @@ class Familiarity:
         if self.amplitudes is not None:
             by_class = flat @ self.amplitudes[:, :-1].T + self.amplitudes[:, -1]
             distances.append(np.abs(by_class[np.arange(len(flat)), leading]))
+        if self.remainder is not None:  # Too little is harmless, as in a mock without noise.
+            distances.append((flat[:, -1] - self.mean[-1]) / self.remainder)
         return np.max(distances, axis=0)
 
 

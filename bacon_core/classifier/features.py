@@ -1,4 +1,4 @@
-"""Convert a spectrum, or a vector of survey data, into the network's inputs."""
+"""Convert a spectrum into the network's inputs."""
 
 import attrs
 import numpy as np
@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 from bacon_core.theory.arrays import Array
 
 _SMALLEST_RATIO = 1e-3
-# Inputs for survey data are linear up to about this many standard deviations of the first class.
-_LINEAR_REACH = 3.0
 
 
 @attrs.frozen(eq=False)
@@ -65,21 +63,3 @@ class Features:
         if self.whitening is None:
             return np.ascontiguousarray(((power / self.reference - 1) * self.used).swapaxes(1, 2))
         return (self.departure(power).reshape(len(power), -1) - self.mean) @ self.whitening
-
-
-@attrs.frozen(eq=False)
-class SkyFeatures(Features):
-    """The transformation from a vector of survey data to the network's inputs.
-
-    The inputs are (vector - `reference`) @ `whitening`, compressed by an asinh function. The
-    vectors are in units of the noise, and `reference` is the mean vector of the first class.
-    """
-
-    def departure(self, power: Array) -> Array:
-        """Return the data vectors `power`, with shape [..., value], minus the reference."""
-        return power - self.reference
-
-    def __call__(self, power: Array) -> Array:
-        """Return the network's inputs for the data vectors `power`, with shape [example, value]."""
-        scaled = self.departure(power) @ self.whitening / _LINEAR_REACH
-        return (_LINEAR_REACH * np.arcsinh(scaled)).astype(np.float32)

@@ -11,7 +11,8 @@ import numpy as np
 from bacon_core import storage
 from bacon_core.classifier.architecture import Layer, Weights, draw_weights, logits
 from bacon_core.classifier.familiarity import Familiarity
-from bacon_core.classifier.features import Features, SkyFeatures
+from bacon_core.classifier.features import Features
+from bacon_core.classifier.sky_features import SkyFeatures
 from bacon_core.data.layout import AnyLayout, Layout
 from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.data.survey import Survey
@@ -27,7 +28,7 @@ _FORMAT_FOR_SPECTRA = 3
 DESCRIPTION = "model.json"
 ARRAYS = "weights.npz"
 CHECKPOINT = "checkpoint.npz"
-SHIPPED = ("stage4", "bacon2")
+SHIPPED = ("stage4", "stage4-sky", "bacon2")
 
 WEIGHT_DRAWS = 100
 THRESHOLD = 0.5
@@ -153,12 +154,32 @@ class Model:
         """
         if self.p_lcdm_of_lcdm is None:
             return None
-        p_lcdm = probabilities[self.classes.index("lcdm")]
+        return float(self._false_alarm_rates(probabilities))
+
+    def _false_alarm_rates(self, probabilities: Array) -> Array:
+        assert self.p_lcdm_of_lcdm is not None
+        p_lcdm = probabilities[..., self.classes.index("lcdm")]
         if self.pooled:
             # Convert from even odds for LCDM back to equal prior odds for all the outputs.
-            p_lcdm /= p_lcdm + (1 - p_lcdm) * (len(self.outputs) - 1)
-        lower = int(np.searchsorted(self.p_lcdm_of_lcdm, p_lcdm, side="right"))
+            p_lcdm = p_lcdm / (p_lcdm + (1 - p_lcdm) * (len(self.outputs) - 1))
+        lower = np.searchsorted(self.p_lcdm_of_lcdm, p_lcdm, side="right")
         return (lower + 1) / (len(self.p_lcdm_of_lcdm) + 1)
+
+    def labels(self, probabilities: Array) -> Array:
+        """Return the index of each example's label, which is the number of classes if it has none.
+
+        A label needs a probability above 0.5. If the model limits its false alarms, a label other
+        than lcdm also needs a false-alarm rate within that limit.
+
+        Args:
+            probabilities: The probabilities, with the shape [..., class].
+        """
+        found = winners(probabilities)
+        if (limit := self.training.get("most_false_alarms")) is None or "lcdm" not in self.classes:
+            return found
+        is_new_physics = found != self.classes.index("lcdm")
+        is_doubtful = is_new_physics & (self._false_alarm_rates(probabilities) > limit)
+        return np.where(is_doubtful, len(self.classes), found)
 
     def class_of(self, name: str) -> str | None:
         """Return the label that counts as correct for spectra from one class of a dataset.
@@ -276,6 +297,8 @@ class Model:
         }
         if self.familiarity.amplitudes is not None:
             arrays["familiar_amplitudes"] = self.familiarity.amplitudes
+        if self.familiarity.remainder is not None:
+            arrays["familiar_remainder"] = self.familiarity.remainder
         if isinstance(self.layout, Layout):
             arrays |= prefixed("layout", self.layout.to_arrays())
         is_sky = isinstance(self.layout, SkyLayout)
@@ -345,7 +368,7 @@ def _read(folder: Path) -> Model:
             )
         raise BaconError(
             f"There is no model at {folder}: the file {DESCRIPTION} was not found there. Give the "
-            f"folder of a trained model, or the name of a shipped model ({' or '.join(SHIPPED)})."
+            f"folder of a trained model, or the name of a shipped model ({', '.join(SHIPPED)})."
         )
     description = storage.read_json(folder / DESCRIPTION, FORMAT, FORMAT_VERSION)
     arrays = storage.read_arrays(folder / ARRAYS)
@@ -368,6 +391,7 @@ def _read(folder: Path) -> Model:
             arrays["familiarity_mean"],
             under("familiarity", arrays),
             arrays.get("familiar_amplitudes"),
+            arrays.get("familiar_remainder"),
         ),
         fingerprints=arrays["witnesses"],
         p_lcdm_of_lcdm=arrays.get("p_lcdm_of_lcdm"),

@@ -51,6 +51,10 @@ class _SomeRows(SpectrumObservable):
         return self.whole.marginalised
 
     @property
+    def realistic_priors(self) -> Mapping[str, Prior]:
+        return self.whole.realistic_priors
+
+    @property
     def fitted_parameters(self) -> int:
         return self.whole.fitted_parameters
 

@@ -152,6 +152,10 @@ class SkyLayout:
         changes = (own.change_to(signatures[name], name) for name, own in self.signatures.items())
         return next(filter(None, changes), None)
 
+    def covariances(self, data: SkyData) -> list[Array]:
+        """Apply the scale cuts to the covariance of each set in `data` that the network reads."""
+        return [data.sets[name].covariance[np.ix_(rows, rows)] for name, rows in self.rows.items()]
+
     def whitened(self, data: SkyData, values: Mapping[str, Array]) -> Array:
         """Convert data vectors to the input of the network.
 
@@ -163,8 +167,7 @@ class SkyLayout:
             The values of all those data sets, whitened by their covariances and concatenated along
             the last axis.
         """
-        parts = []
-        for name, rows in self.rows.items():
-            covariance = data.sets[name].covariance[np.ix_(rows, rows)]
-            parts.append(_in_units_of_noise(values[name], covariance))
-        return np.concatenate(parts, axis=-1)
+        parts = map(
+            _in_units_of_noise, (values[name] for name in self.rows), self.covariances(data)
+        )
+        return np.concatenate(list(parts), axis=-1)

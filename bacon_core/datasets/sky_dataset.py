@@ -120,6 +120,7 @@ def build_sky_dataset(
             for name in names
         },
         "layout": layout.to_json(),
+        "is_planned": bool(whole.planned),
     }
     _claim(folder, json.loads(json.dumps(provenance)))
     with storage.locked(folder, wait=False):
@@ -158,5 +159,6 @@ def _store_class(
     ends = np.cumsum(list(map(len, layout.rows.values())))[:-1]
     by_set = dict(zip(layout.rows, np.hsplit(drawn.pop("values"), ends), strict=True))
     storage.write_arrays(
-        folder / f"{name}.npz", {"vectors": layout.whitened(whole, by_set), **drawn}
+        folder / f"{name}.npz",
+        {"vectors": layout.whitened(whole, by_set).astype(np.float32), **drawn},
     )

@@ -32,9 +32,9 @@ from bacon_core.errors import BaconError, require_whole
 from bacon_core.extras import require_tensorflow
 from bacon_core.forward.study import Choices, parametric_classes
 from bacon_core.prediction.compatibility import classes_with_spectra
-from bacon_core.prediction.pipeline import Pipeline
+from bacon_core.prediction.pipeline import DEFAULT_FEEDBACK, Pipeline
 from bacon_core.processes import MAX_JOBS
-from bacon_core.registry import Classes, model_classes
+from bacon_core.registry import Classes, feedback_models, model_classes
 from bacon_core.settings import Config, Settings, resolve_settings
 from bacon_core.storage import StrPath
 from bacon_core.theory.components import Feedback, ModelClass
@@ -45,6 +45,10 @@ from bacon_core.workflows.run_results import Run, SkyRun
 from bacon_core.workflows.sky_datasets import train_and_test_draws
 
 log = logging.getLogger("bacon")
+
+# Much of the scatter of Stage IV data is systematic error, which is drawn only once for each stored
+# vector. A vector is then worth few independent examples, so the prior on the weights counts more.
+_NOISE_DRAWS_OF_PLANNED_SURVEYS = 3.0
 
 
 def run(
@@ -90,8 +94,8 @@ def run(
             of `survey`.
         data: Survey data sets to train for, in any form that `fit` accepts. The defaults of `fit`
             for survey data then apply. The model is trained on the combined data vector, and is
-            then used to classify the measured values. If a survey is only planned, the default
-            priors are "broad", and nothing is classified.
+            then used to classify the measured values. If a survey is only planned, the
+            priors and the feedback have the defaults for spectra, and nothing is classified.
         steps: The number of gradient descent steps. By default it is chosen from `size`.
         seed: The random seed for the parameter draws and the training.
         jobs: The number of worker processes. By default there is one per core.
@@ -189,10 +193,8 @@ def _run_on_sky(
         # A planned survey has only mocks, whose cosmology is not that of today's CMB. The network
         # therefore reads the CMB too, and is trained over priors that do not rely on it.
         sets = sets.with_inputs(sets.sets)
-        prior_set = choices.settings.prior_set or DEFAULT_PRIOR_SET
-        choices = attrs.evolve(
-            choices, settings=attrs.evolve(choices.settings, prior_set=prior_set)
-        )
+        choices = attrs.evolve(choices, settings=_for_planned_surveys(choices.settings))
+        recipe = attrs.evolve(recipe, noise_draws=_NOISE_DRAWS_OF_PLANNED_SURVEYS)
     study, draws, _ = train_and_test_draws(
         sets, sources_of(data), classes, choices, size, jobs, folder
     )
@@ -206,6 +208,20 @@ def _run_on_sky(
     verdict = result.to_json() | study.record()
     storage.write_text(folder / "verdict.json", json.dumps(verdict, indent=1))
     return result
+
+
+def _for_planned_surveys(settings: Settings) -> Settings:
+    """Fill in the default priors and feedback of spectra, where the `settings` choose none.
+
+    Stage IV lensing can tell the feedback of HMcode from that of many simulations, so a network
+    that knew only that model would mistake the difference for a fifth force.
+    """
+    feedback = settings.feedback
+    if feedback is None and DEFAULT_FEEDBACK in feedback_models.names():
+        feedback = (DEFAULT_FEEDBACK,)
+    return attrs.evolve(
+        settings, prior_set=settings.prior_set or DEFAULT_PRIOR_SET, feedback=feedback
+    )
 
 
 def _scored(model: Model, folder: Path) -> Run:

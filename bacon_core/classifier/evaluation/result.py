@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from bacon_core.classifier.evaluation.scores import RecallCurve, Reliability, mean_and_error
-from bacon_core.classifier.model import TWO_CLASSES, UNCLASSIFIED, Model, winners
+from bacon_core.classifier.model import TWO_CLASSES, UNCLASSIFIED, Model
 from bacon_core.storage import StrPath
 from bacon_core.tables import aligned, made_by
 from bacon_core.theory.arrays import Array
@@ -178,7 +178,7 @@ def summarise(
     Returns:
         The scores.
     """
-    labels = {name: winners(given.probabilities) for name, given in answers.items()}
+    labels = {name: model.labels(given.probabilities) for name, given in answers.items()}
     truth = {n: model.classes.index(c) for n in answers if (c := model.class_of(n)) is not None}
 
     def by_output(scores: Mapping[str, Array]) -> dict[str, Array]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from bacon_core import storage
 from bacon_core.classifier.familiarity import Familiarity
-from bacon_core.classifier.features import SkyFeatures
 from bacon_core.classifier.model import Model
+from bacon_core.classifier.sky_features import SkyFeatures
 from bacon_core.classifier.training.examples import held_out
 from bacon_core.classifier.training.finishing import Inputs, train_once, trained_model
 from bacon_core.classifier.training.recipe import Recipe
@@ -21,8 +21,12 @@ from bacon_core.datasets.sky_dataset import SkyDataset
 from bacon_core.errors import BaconError
 from bacon_core.theory.arrays import Array
 
-_COMPONENTS = 24
+_INPUTS_PER_CLASS, _FURTHER_INPUTS = 2, 4
 _FIXED_EXAMPLES = 20_000
+# Stage IV data are often close to telling a weak theory from LCDM, so noise alone lifts some class
+# above a probability of 0.5 in many LCDM mocks. A label for them must also be this rare in LCDM.
+_MOST_FALSE_ALARMS = 0.01
+_PARTS = 20  # Those examples are processed in this many parts, to save memory.
 
 
 @attrs.frozen(eq=False)
@@ -49,6 +53,10 @@ class SkyExamples:
     def spectra(self) -> int:
         """The number of draws used for training, not counting the validation draws."""
         return sum(len(self._side(name, validation=False)) for name in self.outputs)
+
+    def for_training(self, name: str) -> Array:
+        """Return the vectors of the class `name` that are not reserved for validation."""
+        return self.dataset.draws[name].vectors[self._side(name, validation=False)]
 
     def noise_free(self, validation: bool, count: int, rng: np.random.Generator) -> Examples:
         """Pick noise-free examples at random, with every class equally likely.
@@ -107,29 +115,15 @@ class SkyExamples:
 
 
 def _inputs(examples: SkyExamples) -> Inputs:
-    """Choose as inputs the directions in which the classes vary most, after whitening.
-
-    LCDM's data vectors vary strongly in a few directions and hardly at all in the others. The other
-    classes differ from LCDM by huge amounts in the former directions and by small amounts in the
-    latter. The vectors are therefore whitened by the covariance of the first class, which is
-    normally LCDM, so that both kinds of difference have a size that a network can learn.
-    """
-    clean = examples.noise_free(False, _FIXED_EXAMPLES, np.random.default_rng([examples.seed, 0]))
-    first = clean.power[clean.labels == 0]
-    mean = first.mean(axis=0)
-    signal = np.atleast_2d(np.cov(first, rowvar=False))
-    variance, directions = np.linalg.eigh(signal + np.eye(len(mean)))
-    to_round = directions / np.sqrt(variance)
-    offsets = (clean.power - mean) @ to_round
-    # Limit the length of each offset, so that a few extreme draws do not determine the directions.
-    offsets /= np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True) / 10, 1)
-    strongest = np.linalg.eigh(offsets.T @ offsets)[1][:, ::-1][:, :_COMPONENTS]
-    features = SkyFeatures(mean, np.ones(len(mean), bool), whitening=to_round @ strongest)
+    """Choose the network's inputs from the training `examples`, and calibrate their familiarity."""
+    count = _INPUTS_PER_CLASS * len(examples.outputs) + _FURTHER_INPUTS
+    features = SkyFeatures.of([examples.for_training(name) for name in examples.outputs], count)
+    parts = np.array_split(examples.validation.power, _PARTS)
     dataset = examples.dataset
     return Inputs(
         layout=dataset.layout,
         features=features,
-        familiarity=Familiarity.of_vectors(features.departure(examples.validation.power)),
+        familiarity=Familiarity.of_vectors(np.vstack(list(map(features.departure, parts)))),
         fingerprints=np.zeros((0, 4)),
         ln_odds=np.array([dataset.draws[name].ln_odds for name in examples.outputs]),
     )
@@ -164,5 +158,7 @@ def train_on_sky(
         "seed": seed,
         "parent": parent and storage.checksum(parent.weights),
     }
+    if dataset.provenance["is_planned"] or (parent and "most_false_alarms" in parent.training):
+        request["most_false_alarms"] = _MOST_FALSE_ALARMS
     train = partial(trained_model, examples, partial(_inputs, examples), recipe, parent)
     return train_once(folder, json.loads(json.dumps(request)), train)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from bacon_core.classifier.model import Model
+from bacon_core.classifier.model import UNCLASSIFIED, Model
+from bacon_core.classifier.verdicts.attribution import attribution
 from bacon_core.classifier.verdicts.verdict import (
     CATCH_ALL,
     DIGITS,
@@ -45,7 +46,11 @@ def sky_verdict(model: Model, layout: SkyLayout, data: SkyData) -> Verdict:
     values = {name: data.sets[name].values[rows] for name, rows in layout.rows.items()}
     blank = Verdict(file=data.name, status="unfamiliar", notes=data.notes, model=model)
     vectors = layout.whitened(data, values)[None]
-    return _judged(model, model.with_prior_sets(), [blank], vectors)[0]
+    informed = model.with_prior_sets()
+    (verdict,) = _judged(model, informed, [blank], vectors)
+    if not verdict.probabilities:
+        return verdict
+    return attrs.evolve(verdict, decided_by=attribution(informed, layout, data, vectors[0]))
 
 
 def _judged(
@@ -72,6 +77,12 @@ def _judged(
                 false_alarm_rate=model.false_alarm_rate(plain[row]),
                 spread=named(model.classes, spreads[row]),
             )
+            if verdict.label and model.labels(means[row]) == len(model.classes):
+                message = (
+                    f"The class {verdict.label} leads, but LCDM gives such a result too often for "
+                    "that to be a label."
+                )
+                verdict = attrs.evolve(verdict, status=UNCLASSIFIED, label=None, message=message)
             if verdict.label == CATCH_ALL and verdict.data:
                 fault = _misfit(model, verdict.data).fault_of_simulation()
                 verdict = attrs.evolve(verdict, message=fault)

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from bacon_core.classifier.model import UNCLASSIFIED, Model, winners
+from bacon_core.classifier.verdicts.attribution import Attribution
 from bacon_core.classifier.verdicts.confidence import Confidence
 from bacon_core.classifier.verdicts.sensitivity import Sensitivity, sensitivity
 from bacon_core.data.data import Data
@@ -49,7 +50,8 @@ class Verdict:
             "unclassified" if none has. It is "unfamiliar" if the data are unlike the training
             examples or no class fits them, and "error" if they could not be read or fitted. In the
             last two cases there is a `message`, and there are no probabilities.
-        label: The class whose probability is above 0.5, or None if there is no such class.
+        label: The class whose probability is above 0.5, or None if there is no such class. A model
+            for planned surveys also requires a false-alarm rate of at most 1%, except for lcdm.
         message: The error message, or the likely reason why the data are unfamiliar. If the label
             is "random", the message names any simulation artefact that the spectrum appears to
             have.
@@ -64,6 +66,8 @@ class Verdict:
         confidence: The 16th, 50th and 84th percentiles of F for each class.
         distance: The distance of the data from the training examples. Above 1, the data are
             unfamiliar. It is None unless the network was used.
+        decided_by: What each probe and range of scales contributes to the odds of the leading
+            class. It is None unless a network classified survey data.
         notes: Notes on anything that was assumed, skipped, cut or merged when reading the data, and
             on why the evidence was used.
         data: The spectrum and its noise, on the bins that were used to classify it. It is None for
@@ -83,6 +87,7 @@ class Verdict:
     label_probabilities: dict[str, float] = attrs.field(factory=dict)
     confidence: dict[str, list[float]] = attrs.field(factory=dict)
     distance: float | None = None
+    decided_by: Attribution | None = None
     notes: tuple[str, ...] = ()
     data: Data | None = attrs.field(default=None, repr=False)
     model: Model = attrs.field(repr=False)
@@ -105,7 +110,8 @@ class Verdict:
             BaCoN under "version".
         """
         fields = attrs.asdict(self, recurse=False, filter=lambda field, _: bool(field.repr))
-        return {**fields, "version": made_by()}
+        decided_by = self.decided_by and attrs.asdict(self.decided_by)
+        return {**fields, "decided_by": decided_by, "version": made_by()}
 
     def __str__(self) -> str:
         if not self.probabilities:
@@ -126,6 +132,8 @@ class Verdict:
                 "  False-alarm rate: true LCDM data get an LCDM probability this low in "
                 f"{_how_often(self.false_alarm_rate)}."
             )
+        if self.decided_by:
+            lines.append(str(self.decided_by))
         if self.caution:
             lines.append(f"  {self.caution}")
         return "\n".join(lines)
