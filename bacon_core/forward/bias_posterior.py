@@ -37,7 +37,7 @@ _LEAST_KEPT = 0.1
 _NEGLIGIBLE_CHI2 = 24.0
 # The final step, in units of the narrowest width of the posterior, and limits on the node count.
 _STEP = 1.3
-_FINAL_NODES = (16, 160)
+_FINAL_NODES = (20, 160)
 # The first bias is integrated over this many standard deviations on either side of its best value.
 _REACH = 4.5
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(12)

@@ -147,7 +147,7 @@ def test_the_same_galaxies_cannot_be_used_twice(poles, tmp_path):
 
 
 def test_the_options_of_a_sample(clean, poles, tmp_path):
-    noisy = poles + [[2000], [0], [0]]
+    noisy = poles + np.array([[2000], [0], [0]])
     keys = {"shot_noise_subtracted": False, "multipoles": [0, 2], "mocks": 100, "bin_width": 0.01}
     path = describe(tmp_path, K, noisy, **keys)
     path.write_text(path.read_text() + "priors.alpha0 = { mean = 1, width = 30 }\npriors.n2 = 0\n")
