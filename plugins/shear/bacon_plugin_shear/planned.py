@@ -66,7 +66,10 @@ class PlannedGalaxies(msgspec.Struct, kw_only=True):
         found = _read(folder / self.n_of_z) if self.n_of_z else self._photometric()
         shares = trapezoid(found.density, found.z)
         _require(len(found) <= _MOST_BINS, f"A sample can have at most {_MOST_BINS} bins.")
-        _require(shares.min() > 1e-6 * shares.max(), "One of the bins has almost no galaxies.")
+        _require(
+            shares.min() > 1e-6 * (shares.max() if self.n_of_z else 1),
+            "One of the bins has almost no galaxies.",
+        )
         if isinstance(self.density, list):
             _require(len(self.density) == len(found), f"The density needs {len(found)} values.")
             density = np.array(self.density)
