@@ -99,19 +99,25 @@ class Familiarity:
         return cls(mean, projections, np.array(amplitudes))
 
     @classmethod
-    def of_vectors(cls, departures: Array) -> "Familiarity":
+    def of_vectors(cls, seen: Array, unseen: Array) -> "Familiarity":
         """Calibrate the distance on noisy survey data vectors, which have no bands of k.
 
-        The `departures[example, :]` are those of `SkyFeatures`. The signal and the remainder are
-        tested separately, because the remainder is only one number among hundreds.
+        The signal and the remainder are tested separately, because the remainder is only one number
+        among hundreds.
+
+        Args:
+            seen: The `SkyFeatures.departure` of training examples, which give the covariance.
+            unseen: The same for validation examples, which set the limits.
+
+        Returns:
+            The calibrated distance measure.
         """
-        mean = departures.mean(axis=0)
-        signal, remainder = departures[:, :-1] - mean[:-1], departures[:, -1] - mean[-1]
-        whitening = _whitening(signal)
-        limit = _MARGIN * np.quantile(np.linalg.norm(signal @ whitening, axis=1), _QUANTILE)
-        projections = {"signal": np.pad(whitening / limit, [(0, 1), (0, 0)]).astype(np.float32)}
-        limit = max(_REMAINDER_MARGIN * np.quantile(remainder, _QUANTILE), 1.0)
-        return cls(mean, projections, remainder=np.array(limit))
+        mean = np.append(seen[:, :-1].mean(axis=0), unseen[:, -1].mean())
+        whitening = np.pad(_whitening(seen[:, :-1]), [(0, 1), (0, 0)])
+        distances = np.linalg.norm((unseen - mean) @ whitening, axis=1)
+        projection = whitening / (_MARGIN * np.quantile(distances, _QUANTILE))
+        limit = max(_REMAINDER_MARGIN * np.quantile(unseen[:, -1] - mean[-1], _QUANTILE), 1.0)
+        return cls(mean, {"signal": projection.astype(np.float32)}, remainder=np.array(limit))
 
     def distance(self, departure: Array, leading: Array) -> Array:
         """Return the largest distance of each example over all the tests.

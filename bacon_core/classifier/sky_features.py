@@ -15,6 +15,7 @@ from functools import cached_property
 
 import attrs
 import numpy as np
+from scipy.linalg import null_space
 
 from bacon_core.classifier.features import Features
 from bacon_core.theory.arrays import Array
@@ -57,42 +58,76 @@ class SkyFeatures(Features):
     typical: Array
 
     @classmethod
-    def of(cls, vectors: Sequence[Array], count: int) -> "SkyFeatures":
+    def of(
+        cls, vectors: Sequence[Array], count: int, parent: "SkyFeatures | None" = None
+    ) -> "SkyFeatures":
         """Choose the inputs.
 
         Args:
             vectors: For each class, noise-free training vectors with the shape [draw, value].
             count: The largest number of inputs.
+            parent: The features of a model that has only the earlier classes, or None. They may
+                come from far more draws, so they are kept, and the new classes only add to them.
 
         Returns:
             The transformation.
         """
-        reference = vectors[0].mean(axis=0, dtype=float).astype(np.float32)
-        pooled = np.vstack([one[:_DRAWS_FOR_THE_BASIS] for one in vectors], dtype=float) - reference
-        variance, directions = _principal_components(pooled)
-        size = np.clip(np.sum(variance > _FAINTEST_VARIANCE), 1, _MOST_DIRECTIONS)
-        basis = directions[:, :size].astype(np.float32)
-        coordinates = [(one - reference) @ basis.astype(float) for one in vectors]
-        leading, curvature = _curvature_of(coordinates[0])
-        straight = [one - _products(one @ leading) @ curvature for one in coordinates]
+        start = parent._widened(vectors) if parent else cls._of_first_class(vectors)
+        assert start.whitening is not None
+        variance, axes = np.linalg.eigh(start.modes.astype(float) @ start.modes.T)
+        widths = np.sqrt(1 + np.maximum(variance, 0))
+        rounded = [start._straight_coordinates(one) @ axes / widths for one in vectors]
 
-        variance, axes = _principal_components(straight[0])
-        widths = np.sqrt(variance + 1)
-        rounded = [one @ axes / widths for one in straight]
-        first, *others = map(_second_moments, rounded)
-        strongest = np.linalg.eigh(np.mean(others, axis=0) - first)[1][:, ::-1][:, :count]
+        kept = widths[:, None] * (axes.T @ start.whitening)
+        free = null_space(kept.T) if parent else np.eye(len(widths))
+        newcomers = map(_second_moments, rounded[len(start.typical) :])
+        excess = np.mean(list(newcomers), axis=0) - _second_moments(rounded[0])
+        added = np.linalg.eigh(free.T @ excess @ free)[1][:, ::-1][:, : count - kept.shape[1]]
+        strongest = np.hstack([kept, free @ added])
+
         inputs = [one @ strongest for one in rounded[1:]]
         middles = [one[np.argsort(np.sum(one**2, axis=1))[len(one) // 2]] for one in inputs]
+        typical = np.array([0 * middles[0], *middles]) @ strongest.T * widths @ axes.T
+        return attrs.evolve(start, whitening=axes / widths @ strongest, typical=typical)
+
+    @classmethod
+    def _of_first_class(cls, vectors: Sequence[Array]) -> "SkyFeatures":
+        """Describe the first class of the `vectors`, in a basis that spans all of them."""
+        reference = vectors[0].mean(axis=0, dtype=float).astype(np.float32)
+        basis = _new_directions(vectors, reference, np.zeros((len(reference), 0)))
+        coordinates = (vectors[0] - reference) @ basis.astype(float)
+        leading, curvature = _curvature_of(coordinates)
+        straight = coordinates - _products(coordinates @ leading) @ curvature
+        variance, axes = _principal_components(straight)
         return cls(
             reference,
             np.ones(len(reference), bool),
-            whitening=axes / widths @ strongest,
+            whitening=np.zeros((len(axes), 0)),
             basis=basis,
             leading=leading,
             curvature=curvature.astype(np.float32),
             modes=(axes * np.sqrt(variance)).astype(np.float32),
-            typical=np.array([0 * middles[0], *middles]) @ strongest.T * widths @ axes.T,
+            typical=np.zeros((1, len(axes))),
         )
+
+    def _widened(self, vectors: Sequence[Array]) -> "SkyFeatures":
+        """Add directions to the basis, so that it spans the `vectors` of the new classes too."""
+        assert self.whitening is not None
+        new = _new_directions(vectors[len(self.typical) :], self.reference, self.basis)
+        rows, columns = [(0, new.shape[1]), (0, 0)], [(0, 0), (0, new.shape[1])]
+        return attrs.evolve(
+            self,
+            whitening=np.pad(self.whitening, rows),
+            basis=np.hstack([self.basis, new]),
+            leading=np.pad(self.leading, rows),
+            curvature=np.pad(self.curvature, columns),
+            modes=np.pad(self.modes, rows),
+            typical=np.pad(self.typical, columns),
+        )
+
+    def _straight_coordinates(self, power: Array) -> Array:
+        coordinates = (power - self.reference) @ self.basis.astype(float)
+        return coordinates - _products(coordinates @ self.leading) @ self.curvature
 
     def departure(self, power: Array) -> Array:
         """Return the coordinates of the vectors `power[..., value]` along the `basis`.
@@ -128,6 +163,15 @@ def _principal_components(offsets: Array) -> tuple[Array, Array]:
     """Return the variances of the `offsets[draw, :]` in decreasing order, and their directions."""
     variance, directions = np.linalg.eigh(offsets.T @ offsets / len(offsets))
     return np.maximum(variance[::-1], 0), directions[:, ::-1]
+
+
+def _new_directions(vectors: Sequence[Array], reference: Array, known: Array) -> Array:
+    """Return the directions in which the `vectors` leave a `reference`, apart from `known` ones."""
+    offsets = np.vstack([one[:_DRAWS_FOR_THE_BASIS] for one in vectors], dtype=float) - reference
+    offsets -= offsets @ known @ known.T
+    variance, directions = _principal_components(offsets)
+    count = np.clip(np.sum(variance > _FAINTEST_VARIANCE), 0 if known.size else 1, _MOST_DIRECTIONS)
+    return directions[:, :count].astype(np.float32)
 
 
 def _products(components: Array) -> Array:

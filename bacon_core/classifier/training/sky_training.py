@@ -114,16 +114,21 @@ class SkyExamples:
             yield features(examples.power), examples.labels
 
 
-def _inputs(examples: SkyExamples) -> Inputs:
-    """Choose the network's inputs from the training `examples`, and calibrate their familiarity."""
+def _inputs(examples: SkyExamples, parent: Model | None) -> Inputs:
+    """Choose the network's inputs from the `examples`, keeping those of any `parent` model."""
+    earlier = parent and parent.features
+    assert earlier is None or isinstance(earlier, SkyFeatures)
     count = _INPUTS_PER_CLASS * len(examples.outputs) + _FURTHER_INPUTS
-    features = SkyFeatures.of([examples.for_training(name) for name in examples.outputs], count)
-    parts = np.array_split(examples.validation.power, _PARTS)
+    features = SkyFeatures.of(list(map(examples.for_training, examples.outputs)), count, earlier)
+    seen, unseen = (
+        np.vstack(list(map(features.departure, np.array_split(one.power, _PARTS))), dtype=float)
+        for one in (examples.sample, examples.validation)
+    )
     dataset = examples.dataset
     return Inputs(
         layout=dataset.layout,
         features=features,
-        familiarity=Familiarity.of_vectors(np.vstack(list(map(features.departure, parts)))),
+        familiarity=Familiarity.of_vectors(seen, unseen),
         fingerprints=np.zeros((0, 4)),
         ln_odds=np.array([dataset.draws[name].ln_odds for name in examples.outputs]),
     )
@@ -160,5 +165,5 @@ def train_on_sky(
     }
     if dataset.provenance["is_planned"] or (parent and "most_false_alarms" in parent.training):
         request["most_false_alarms"] = _MOST_FALSE_ALARMS
-    train = partial(trained_model, examples, partial(_inputs, examples), recipe, parent)
+    train = partial(trained_model, examples, partial(_inputs, examples, parent), recipe, parent)
     return train_once(folder, json.loads(json.dumps(request)), train)
