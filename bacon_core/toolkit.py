@@ -28,6 +28,7 @@ from bacon_core.toml_files import parse as read_toml
 from bacon_core.toml_files import report_file_errors as blamed_on
 
 __all__ = [
+    "TextTable",
     "aligned",
     "blamed_on",
     "checksum",

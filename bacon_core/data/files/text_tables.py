@@ -58,7 +58,9 @@ class TextTable:
         for index, heading in enumerate(self.headings):
             if set(names) <= {split_unit(cell)[0].lower() for cell in heading}:
                 for row in self.headings[index + 1 :]:
-                    if 2 * sum(bool(_COMMA_NUMBER.fullmatch(cell)) for cell in row) > len(row):
+                    # A line of nothing but numbers is a row that was made into a comment.
+                    numbers = sum(bool(_COMMA_NUMBER.fullmatch(cell)) for cell in row)
+                    if len(row) / 2 < numbers < len(row):
                         raise BaconError(
                             "The first row of the table contains something that is not a number: "
                             f"{' '.join(row)!r}. Correct or remove that row."
@@ -139,7 +141,8 @@ class Dialect:
                 return float(cell)
             except ValueError:
                 pass
-        cell = _IMAGINARY_PART.sub("", cell.strip("()"))
+        # numpy puts a complex number in brackets. Around a real number they may mean a minus sign.
+        cell = _IMAGINARY_PART.sub("", cell.strip("()") if "j" in cell else cell)
         mark = "," if self.decimal_comma else "."
         whole, _, fraction = cell.strip("\"'").translate(_FORTRAN).partition(mark)
         if _GROUPED.fullmatch(whole):

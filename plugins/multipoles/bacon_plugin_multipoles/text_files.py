@@ -7,7 +7,7 @@ import numpy as np
 
 import bacon_core as bacon
 from bacon_core import Array
-from bacon_core.toolkit import read_table, split_unit
+from bacon_core.toolkit import TextTable, read_table, split_unit
 from bacon_plugin_multipoles.contents import Contents
 from bacon_plugin_multipoles.templates import ELLS
 
@@ -45,13 +45,17 @@ def read_text(path: Path) -> Contents:
             )
         _require_no_errors(table.headings)
         columns = dict(zip(("k", "p0", "p2", "p4"), range(width), strict=False))
+    _require_whole(table)
     named = {name: table.values[:, index] for name, index in columns.items()}
 
     k = named["k"]
-    if not (np.isfinite(k).all() and k[0] >= 0 and (np.diff(k) > 0).all()):
+    is_sound = np.isfinite(k) & (k >= 0) & (np.diff(k, prepend=-1) > 0)
+    if not is_sound.all():
+        assert table.lines is not None
         raise bacon.BaconError(
-            "The wavenumbers must be finite and positive, and must increase from row to row. Put "
-            "the multipoles side by side, with one row for each k."
+            f"Line {table.lines[is_sound.argmin()]} has k = {k[is_sound.argmin()]:g}, but the "
+            "wavenumbers must be finite and positive, and must increase from row to row. Put the "
+            "multipoles side by side, with one row for each k."
         )
     ells = [ell for ell in ELLS if f"p{ell}" in named]
     is_pypower = "kavg" in named and "nmodes" in named
@@ -76,12 +80,15 @@ def _plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", split_unit(heading)[0].lower())
 
 
+def _spellings_of(ell: int) -> tuple[str, ...]:
+    return f"p{ell}", f"pk{ell}", f"pell{ell}", f"power{ell}", _WORDS[ell]
+
+
 def _by_heading(heading: tuple[str, ...]) -> dict[str, int] | None:
     """Return the index of each known column, or None unless the `heading` has k and P0."""
     names = [_plain(cell) for cell in heading]
     wanted = {"k": _K_HEADINGS, "kavg": ("kavg",), "nmodes": ("nmodes",)}
-    for ell, word in _WORDS.items():
-        wanted[f"p{ell}"] = (f"p{ell}", f"pk{ell}", f"pell{ell}", f"power{ell}", word)
+    wanted |= {f"p{ell}": _spellings_of(ell) for ell in ELLS}
     columns = {}
     for key, spellings in wanted.items():
         if spelling := next((one for one in spellings if one in names), None):
@@ -97,6 +104,14 @@ def _by_heading(heading: tuple[str, ...]) -> dict[str, int] | None:
                 "(Mpc/h)^3, with the h of the fiducial cosmology."
             )
     return columns
+
+
+def _require_whole(table: TextTable) -> None:
+    """Raise an error if a multipole of the `table` is empty, or its first row is spoiled."""
+    for heading in table.empty:
+        if any(_plain(heading) in _spellings_of(ell) for ell in ELLS):
+            raise bacon.BaconError(f"The column '{heading}' has no numbers. Fill it or remove it.")
+    table.heading_with()  # This checks the lines between the first headings and the numbers.
 
 
 def _require_no_errors(headings: tuple[tuple[str, ...], ...]) -> None:

@@ -1,6 +1,7 @@
 """A user's own multipoles, from text, from pypower and from DESI's HDF5 layout."""
 
 import pickle
+import re
 
 import h5py
 import numpy as np
@@ -66,6 +67,7 @@ def test_bins_are_averaged_over_their_modes(clean, fine):
         ("K;p0;P2;P4", [0, 1, 2, 3], ";"),
         ("Our galaxies\n\nk [h/Mpc],P_4,P_0,P_2", [0, 3, 1, 2], ","),
         ("# k P0 err0 P2 err2 P4 err4", [0, 1, 4, 2, 4, 3, 4], " "),
+        ("k P0 P2 P4\n# 0.005 1e4 2e3 3e2", [0, 1, 2, 3], " "),
         ("wavenumber\tmonopole\tquadrupole\thexadecapole", [0, 1, 2, 3], "\t"),
     ],
 )
@@ -236,5 +238,22 @@ def test_a_mistake_is_named(poles, tmp_path, keys, message):
 def test_headings_that_contradict_the_format_are_refused(poles, tmp_path, heading, message):
     path = describe(tmp_path, K, poles)
     np.savetxt(tmp_path / "poles.txt", np.column_stack([K, *poles]), header=heading)
+    with pytest.raises(bacon.BaconError, match=message):
+        load_sky_data(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (r"(?m)^0\.015,[\d.]+", "about 0.015,1.0", "first row of the table"),
+        (r"(?m)^0\.035", "n/a", "Line 4 has k = nan"),
+        (r"(?m),[-\d.]+$", ",", "The column 'P4' has no numbers"),
+        (r"(?m)^(0\.035,[\d.]+),([\d.]+)", r"\1,(\2)", "P2.*0.035"),
+    ],
+)
+def test_a_spoiled_table_is_refused(poles, tmp_path, old, new, message):
+    path, table = describe(tmp_path, K, poles), tmp_path / "poles.txt"
+    np.savetxt(table, np.column_stack([K, *poles]), "%.3f", ",", header="k,P0,P2,P4", comments="")
+    table.write_text(re.sub(old, new, table.read_text()))
     with pytest.raises(bacon.BaconError, match=message):
         load_sky_data(path)
