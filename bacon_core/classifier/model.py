@@ -335,8 +335,8 @@ def load_model(model: ModelLike = "stage4") -> Model:
     """Load a trained model. No code is executed from the model's files.
 
     Args:
-        model: The name of a shipped model ("stage4" or "bacon2"), or the folder of a saved model. A
-            `Model` is returned unchanged.
+        model: The name of a shipped model ("stage4", "stage4-sky" or "bacon2"), or the folder of a
+            saved model. A `Model` is returned unchanged.
 
     Returns:
         The `Model`.

@@ -92,7 +92,7 @@ survey = click.option(
 model = click.option(
     "--model",
     default="stage4",
-    help="The folder of a trained model, or a shipped model: stage4 or bacon2.",
+    help="The folder of a trained model, or a shipped model: stage4, stage4-sky or bacon2.",
 )
 two_class = click.option(
     "--two-class", is_flag=True, help="Compare LCDM with all the other classes together."

@@ -50,7 +50,7 @@ def classify(
         data: Survey data sets to classify instead of `files`. The model must have been trained on
             survey data, by calling `run` with `data`.
         model: The model to use. A `Model`, the folder of a saved model, or the name of a shipped
-            model ("stage4" or "bacon2").
+            model ("stage4", "stage4-sky" or "bacon2").
         two_class: If true, distinguish only between LCDM and all the other classes combined. The
             two alternatives have equal prior probabilities.
         jobs: The number of worker processes used to compute the evidence. By default there is one
@@ -83,7 +83,7 @@ def _of_the_sky(model: Model, data: SkyData, jobs: int | None) -> Verdict:
         raise BaconError(
             "This model was trained for spectra, so it cannot classify survey data. Train a "
             "model with 'bacon run --data' and pass it to --model, or use 'bacon fit --data', "
-            "which needs no model."
+            "which needs no model. For mocks of Euclid and the CMB, use --model stage4-sky."
         )
     difference = model.layout.mismatch(data)
     if difference is None:

@@ -106,7 +106,7 @@ def extend(
 
     Args:
         model: The model to extend. A `Model`, the folder of a saved model, or the name of a shipped
-            model ("stage4" or "bacon2").
+            model ("stage4", "stage4-sky" or "bacon2").
         classes: The new classes, or their names. Also include any of the model's existing classes
             that were defined in Python rather than in a plugin.
         out: The folder in which to save the extended model.

@@ -56,7 +56,7 @@ def evaluate(
         dataset: The folder of the dataset. It can come from `build_dataset` or from `run` with
             survey data, or it can contain one subfolder of spectrum files per class.
         model: The model to score. A `Model`, the folder of a saved model, or the name of a shipped
-            model ("stage4" or "bacon2").
+            model ("stage4", "stage4-sky" or "bacon2").
         prescription: The name of one of the dataset's prescriptions. By default all of them are
             mixed as part of the theory error, or the first is used if there is no theory error.
         survey: A survey whose noise is used instead of the noise for which the model was trained.
