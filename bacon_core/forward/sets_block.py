@@ -4,6 +4,7 @@ from functools import cached_property
 
 import attrs
 import numpy as np
+from scipy.linalg import block_diag
 
 from bacon_core.builtin import LCDM
 from bacon_core.data.needs import Needs
@@ -231,23 +232,59 @@ class SetsBlock:
         pulls = self.whitening(block._projected(error, planck_lcdm(), {}))
         return max(float(np.sum(own**2)) for own in self.by_set(pulls).values())
 
-    def _with_nuisance(self, name: str, prediction: Prediction, values: Parameters) -> Array:
-        """Return the covariance of one data set, marginalised over its Gaussian nuisance priors.
+    def with_fitted_nuisance(
+        self, name: str, prediction: Prediction, values: Parameters, theory: Array
+    ) -> tuple[dict[str, float], Array]:
+        """Fit the analytically marginalised nuisance parameters of one data set.
 
-        The result is C + T T^T, where C is the covariance of the data. Each column of T is the
-        change in the theory vector for a one-sigma step in the nuisance parameters.
+        Args:
+            name: The name of the data set.
+            prediction: The prediction at one point.
+            values: The values of the other nuisance parameters at that point.
+            theory: The set's theory vector there, with the marginalised parameters at their means.
+
+        Returns:
+            The most probable value of each nuisance parameter of the set, and its theory vector.
         """
-        one = self.data.sets[name]
-        covariance = one.covariance.copy()
-        centre = self.data.nuisance_of(name, values)
-        for group in one.observable.marginalised:
-            for step in np.linalg.cholesky(group.covariance).T:
-                up, down = (
-                    one.observable(prediction, centre | dict(zip(group.names, moved, strict=True)))
-                    for moved in (group.mean + step, group.mean - step)
-                )
-                covariance += np.outer(up - down, up - down) / 4
-        return covariance
+        one, nuisance = self.data.sets[name], self.data.nuisance_of(name, values)
+        names, steps, T = self._responses(name, prediction, values)
+        if not names:
+            return nuisance, theory
+        weighted = np.linalg.solve(one.covariance, T).T
+        sigmas = np.linalg.solve(
+            weighted @ T + np.eye(len(names)), weighted @ (one.values - theory)
+        )
+        for own, shift in zip(names, (steps @ sigmas).tolist(), strict=True):
+            nuisance[own] += shift
+        return nuisance, theory + T @ sigmas
+
+    def _responses(
+        self, name: str, prediction: Prediction, values: Parameters
+    ) -> tuple[list[str], Array, Array]:
+        """Return how one data set responds to its analytically marginalised nuisance parameters.
+
+        Returns:
+            The names of those parameters, their independent one-sigma steps as [parameter, step],
+            and the change T in the theory vector as [value, step].
+        """
+        one, centre = self.data.sets[name], self.data.nuisance_of(name, values)
+        groups = one.observable.marginalised
+        names = [own for group in groups for own in group.names]
+        roots = [np.linalg.cholesky(group.covariance) for group in groups]
+        steps, mean = block_diag(np.zeros((0, 0)), *roots), [centre[own] for own in names]
+        T = np.zeros((len(one.values), len(names)))
+        for index, step in enumerate(steps.T):
+            up, down = (
+                np.asarray(one.observable(prediction, centre | dict(zip(names, at, strict=True))))
+                for at in (mean + step, mean - step)
+            )
+            T[:, index] = (up - down) / 2
+        return names, steps, T
+
+    def _with_nuisance(self, name: str, prediction: Prediction, values: Parameters) -> Array:
+        """Return C + T T^T, the covariance of a set marginalised over its Gaussian priors."""
+        T = self._responses(name, prediction, values)[2]
+        return self.data.sets[name].covariance + T @ T.T
 
     def _projected(self, error: TheoryError, prediction: Prediction, values: Parameters) -> Array:
         """Project the code error and the feedback error on the data, as modes [mode, value]."""

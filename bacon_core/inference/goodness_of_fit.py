@@ -56,7 +56,9 @@ def goodness_of_fit(
         errors |= _by_data_set(block, np.sqrt(block.fixed_variance + np.sum(modes**2, axis=0)))
         if isinstance(block, SetsBlock):
             for name in block.names:
-                nuisance = block.data.nuisance_of(name, batch.values[0])
+                nuisance, theories[name] = block.with_fitted_nuisance(
+                    name, prediction, batch.values[0], theories[name]
+                )
                 curves[name] = curves_of(block.data.sets[name].observable, prediction, nuisance)
         (pulls,), (whitened,) = likelihood.residuals(signal).of_component(component)
         slopes = best.slopes[first_pull : first_pull + len(pulls)].T

@@ -111,7 +111,8 @@ class ClassFit:
         samples: The posterior samples of each parameter that varies. Always use their `weights`.
         weights: The weight of each sample. The weights add up to 1.
         ln_posterior: The logarithm of the posterior density at each sample, up to a constant.
-        theories: The theory vector of each data set at the best fit. For a spectrum it is ln P.
+        theories: The theory vector of each data set at the best fit, which includes the nuisance
+            parameters that are marginalised analytically. For a spectrum it is ln P.
         theory_errors: The rms theory error of each value in `theories`.
         curves: For each panel in the figure of each data set, the best fit as rows of x and y.
             It is None for a panel that has no smooth curve.

@@ -112,3 +112,6 @@ def test_noiseless_lcdm_favours_no_other_class(tmp_path):
     for name, parameter, truth in (("mu-sigma", "mu0", 0), ("wcdm", "w0", -1), ("wcdm", "wa", 0)):
         mean = fits[name].means[parameter]
         assert abs(mean["mean"] - truth) < 0.75 * mean["std"]
+    # The best fit that a figure draws includes the counterterms, although they are not sampled.
+    one, theory = data["own"], fits["lcdm"].theories["own"]
+    assert np.abs((theory - one.values) / np.sqrt(one.covariance.diagonal())).max() < 0.3
