@@ -29,7 +29,7 @@ def plot_confusion(confusion: Mapping[str, Mapping[str, float]], title: str, pat
     figure = new_figure(max(5.5, 2 + 0.8 * columns), 1.8 + 0.6 * len(confusion))
     axis = figure.subplots()
     draw_confusion(axis, confusion, "assigned label (per cent of each true class)")
-    axis.set_title(title, fontsize="medium", parse_math=False)
+    axis.set_title(title, fontsize="medium", parse_math=False, wrap=True)
     return save(figure, path)
 
 

@@ -129,6 +129,7 @@ class _DataSetDrawing:
             axis.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], prune="both"))
             is_lowest = (row + 1, column) not in grid
             axis.tick_params(labelbottom=is_lowest, labelleft=(row, column - 1) not in grid)
+            _keep_labels_inside(axis)
             if row == rows - 1:
                 axis.set_xlabel(plugin_text(panels[0].x_label))
         label = plugin_text(panels[0].y_label)
@@ -239,3 +240,13 @@ def _set_x_axis(axis: Axes, panels: Sequence[PanelLayout]) -> None:
         is_whole = bool((x == x.round()).all())
         axis.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=is_whole))
     axis.set_xlim(*(np.exp(limits) if is_log else limits))
+
+
+def _keep_labels_inside(axis: Axes) -> None:
+    """Align the tick labels at the ends of an x `axis`, so that they do not meet a neighbour's."""
+    scaled = axis.xaxis.get_transform().transform
+    low, high = scaled(np.array(axis.get_xlim()))
+    for label in axis.get_xticklabels():
+        fraction = (scaled(np.array(label.get_position()[:1]))[0] - low) / (high - low)
+        if abs(fraction - 0.5) > 0.38:
+            label.set_horizontalalignment("left" if fraction < 0.5 else "right")
