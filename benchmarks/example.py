@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import attrs
 import click
 from common import DOCS, IMAGES, publish
+from helpers import environment, install
 
 import bacon_core as bacon
 
@@ -25,9 +26,10 @@ def blocks_of(page: str) -> list[str]:
     )
 
 
-def output_of(command: str, folder: Path) -> str:
-    """Run a `command` in a `folder`, and return what it prints as a block of Markdown."""
-    return f"```text\n{subprocess.check_output(command.split(), cwd=folder, text=True)}```"
+def output_of(command: str, folder: Path, env: dict[str, str] | None = None) -> str:
+    """Run a `command` in a `folder` with the variables `env`, and return its output as Markdown."""
+    printed = subprocess.check_output(command.split(), cwd=folder, env=env, text=True)
+    return f"```text\n{printed}```"
 
 
 def first_fit(folder: Path) -> None:
@@ -55,11 +57,23 @@ def simulation(folder: Path) -> None:
         shutil.copy(folder / image, IMAGES)
 
 
+def stage4(folder: Path) -> None:
+    """Run the tutorial on Stage IV surveys in a `folder`, without installing its plugin."""
+    page = "tutorials/stage4.md"
+    _, code, mock, network, fit = blocks_of(page)
+    site = install(folder / "site", "bacon-plugin-slip", code, "slip")
+    extend, classify = network.splitlines()
+    subprocess.run(mock + extend, shell=True, cwd=folder, env=environment(site), check=True)
+    for name, command in (("verdict", classify), ("fit", fit)):
+        publish(page, name, output_of(command, folder, environment(site)))
+
+
 @click.command(help=__doc__)
 def main() -> None:
     with TemporaryDirectory() as folder:
         first_fit(Path(folder))
         simulation(Path(folder))
+        stage4(Path(folder))
     (verdict,) = bacon.classify(bacon.spectrum("fr", fR0=5e-6))
     attrs.evolve(verdict, file="fR0 = 5e-6").plot(IMAGES / "sensitivity.png")
 

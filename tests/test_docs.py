@@ -88,6 +88,20 @@ def test_a_screened_theory_from_an_empty_folder_to_a_cobaya_chain(shell, tmp_pat
 
 
 @pytest.mark.slow
+def test_from_a_new_plugin_to_two_verdicts_on_a_stage_iv_mock(shell, tmp_path):
+    first, mock, network, fit = blocks("tutorials/stage4.md", "sh")
+    package = tmp_path / "bacon-plugin-slip"
+    shell(first, tmp_path)
+    (package / "bacon_plugin_slip.py").write_text(*blocks("tutorials/stage4.md", "python"))
+    verdict = shell(mock + network, package)
+    assert "cmb-early: slip\n" in verdict and "The largest part comes from euclid-3x2pt" in verdict
+    result = shell(fit, package)
+    assert "the evidence favours slip" in result
+    mean, width = map(float, re.findall(r"s0 = ([\d.]+) ± ([\d.]+)", result)[0])
+    assert abs(mean - 0.2) < 3 * width < 0.12
+
+
+@pytest.mark.slow
 def test_the_worked_example(shell, tmp_path):
     python(*blocks("tutorials/simulation.md", "python"), tmp_path)
     output = shell("".join(blocks("tutorials/simulation.md", "sh")), tmp_path)
