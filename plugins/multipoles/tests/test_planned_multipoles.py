@@ -89,11 +89,11 @@ def test_a_forecast_has_the_expected_error_on_growth():
     assert 0.14 < (high - low) / 3.92 < 0.24 and abs(high + low) < 0.1
 
 
-def noiseless(name, **nuisance):
+def noiseless(path, **nuisance):
     """Return LCDM without noise, with the CMB that the same cosmology would give."""
-    sets = load_sky_data(f"{name},cmb-early")
-    values = {own: prior.centre for own, prior in sets.realistic_priors.items()} | nuisance
-    predicted = bacon.predict_data("lcdm", data=sets.sets, **values).data
+    sets = load_sky_data(f"{path},cmb-early")
+    B1 = sets.realistic_priors["own.B1"].centre
+    predicted = bacon.predict_data("lcdm", data=sets.sets, B1=B1, **nuisance).data
     return {
         own: attrs.evolve(one.data, values=one.theory, is_planned=False)
         for own, one in predicted.items()
@@ -112,6 +112,11 @@ def test_noiseless_lcdm_favours_no_other_class(tmp_path):
     for name, parameter, truth in (("mu-sigma", "mu0", 0), ("wcdm", "w0", -1), ("wcdm", "wa", 0)):
         mean = fits[name].means[parameter]
         assert abs(mean["mean"] - truth) < 0.75 * mean["std"]
-    # The best fit that a figure draws includes the counterterms, although they are not sampled.
-    one, theory = data["own"], fits["lcdm"].theories["own"]
-    assert np.abs((theory - one.values) / np.sqrt(one.covariance.diagonal())).max() < 0.3
+
+
+def test_the_best_fit_includes_the_counterterms_although_they_are_not_sampled(tmp_path):
+    (tmp_path / "own.toml").write_text(OWN)
+    data = noiseless(tmp_path / "own.toml", alpha0=10, alpha2=-15, N0=1, N2=4)
+    theory = bacon.fit(data=data, classes="lcdm", sampler="quick").classes["lcdm"].theories["own"]
+    errors = np.sqrt(data["own"].covariance.diagonal())
+    assert np.abs((theory - data["own"].values) / errors).max() < 0.5
