@@ -1,4 +1,4 @@
-"""The one-loop model, against velocileptors, explicit recursions and known limits."""
+"""The one-loop model, against velocileptors, fkptjax, explicit recursions and known limits."""
 
 import itertools
 import json
@@ -10,7 +10,7 @@ import pytest
 from bacon_plugin_multipoles import kernels, nuisance
 from bacon_plugin_multipoles.geometry import Geometry
 from bacon_plugin_multipoles.grid import LN_K, K
-from bacon_plugin_multipoles.loops import BIAS_PAIRS, loop_integrals
+from bacon_plugin_multipoles.loops import BIAS_PAIRS, MU_POWERS, NODES_IN_K, loop_integrals
 from bacon_plugin_multipoles.templates import LinearInputs, multipole_templates
 from hypothesis import given
 from hypothesis import strategies as st
@@ -181,6 +181,33 @@ def test_the_kernels_follow_from_the_continuity_equation(q, x, mu, phi, b1):
     assert (ours(kernels.z3, 1) + ours(kernels.z3, -1)) / 2 == pytest.approx(
         third, rel=1e-3, abs=1e-4
     )
+
+
+def test_the_loops_of_f_of_r_are_those_of_fkptjax():
+    """The values come from fkptjax 0.2.1, for the same P and f, with A = CFD3 = CFD3p = 1.
+
+    They are its one-loop terms and its A and D terms for b1 = 2, divided by b1^2 P, at mu = 0, 0.5
+    and 1. Its third-order velocity kernel is not quite ours, and that sets the tolerance.
+    """
+    k, mu = np.array([0.05, 0.1, 0.15, 0.2, 0.25]), np.array([0, 0.5, 1])
+    theirs = [
+        [-0.0103, 0.0219, 0.0840, 0.1807, 0.3741],
+        [-0.0245, 0.0145, 0.1009, 0.2466, 0.5627],
+        [-0.0868, 0.0348, 0.3293, 0.8493, 1.9821],
+    ]
+    linear = LinearInputs.of(bacon.predict("fr", fR0=1e-5), np.array([0.38]))
+    power = linear.power * np.exp(-np.minimum((K / 2) ** 2, 200))
+    biases = np.array([1, 2, 0, 0, 0])[np.array(BIAS_PAIRS)].prod(axis=1)
+    mu_powers = mu[:, None] ** (2 * np.arange(MU_POWERS))
+
+    def largest_miss(fk_kernels):
+        loops = loop_integrals(power, linear.f, 4, fk_kernels)[0]
+        at_k = np.tensordot(biases, loops, 1)[:, np.searchsorted(NODES_IN_K, k)]
+        ours = mu_powers @ at_k / (4 * CubicSpline(LN_K, power[0])(np.log(k)))
+        return np.abs(ours - theirs).max()
+
+    assert largest_miss(fk_kernels=True) < 0.005
+    assert largest_miss(fk_kernels=False) > 0.2
 
 
 def test_very_long_modes_have_no_effect_even_if_growth_depends_on_scale():
