@@ -1,11 +1,11 @@
 """Score stage4-sky on mocks from other codes, and write docs/results/stage4-sky.md.
 
 This needs pyccl. The part `network` takes five minutes on two cores, `evidence` takes an hour,
-`probes` takes a quarter of an hour, and `limits` takes two minutes. An interrupted run resumes.
+`probes` takes a quarter of an hour, and `limits` takes one minute. An interrupted run resumes.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,9 @@ SETTINGS = bacon.Settings(prior_set="broad", feedback="flexible")
 NOISE_DRAWS = 10
 # These are the numbers of mocks for the linearised evidence, and for whole fits.
 LINEARISED, FITTED = 360, 12
+# If two classes have a higher ln B than this, the linearised evidence cannot rank them. The best
+# fit of LCDM, from which it starts, is then too far from theirs.
+FAR_FROM_LCDM = 10
 HEADER = ["Leading class right (%)", "True LCDM given another label (%)", "Calibration error (%)"]
 RECALLS = [f"Recall of {name} (%)" for name in THEORIES]
 
@@ -97,10 +100,12 @@ def _store(method: Callable[..., Any], work: Path, path: Path) -> None:
     path.write_text(json.dumps(method(mocks(work, 1).observed(int(path.stem)))))
 
 
-def _results(method: Callable[..., Any], work: Path, name: str, count: int, jobs: int) -> list[Any]:
-    """Apply a `method` to the first `count` mocks, and keep the results in the folder `name`."""
+def _results(
+    method: Callable[..., Any], work: Path, name: str, indices: Iterable[int], jobs: int
+) -> list[Any]:
+    """Apply a `method` to the mocks at some `indices`. The folder `name` keeps the results."""
     (work / name).mkdir(exist_ok=True)
-    paths = [work / name / f"{index}.json" for index in range(count)]
+    paths = [work / name / f"{index}.json" for index in indices]
     with process_pool(jobs) as pool:
         running = [pool.submit(_store, method, work, one) for one in paths if not one.exists()]
         for future in tqdm(running, name):
@@ -108,11 +113,20 @@ def _results(method: Callable[..., Any], work: Path, name: str, count: int, jobs
     return [json.loads(path.read_text()) for path in paths]
 
 
+def _ln_b_of_fits(work: Path, indices: Iterable[int], jobs: int) -> Array:
+    """Return ln B against LCDM from `bacon fit`, as [mock, class], for the mocks at `indices`."""
+    fits = _results(_fitted, work, "stage4-fits", indices, jobs)
+    ln_B = [[one["classes"][name]["ln_B"] for name in THEORIES] for one in fits]
+    return np.reshape(ln_B, (-1, len(THEORIES)))
+
+
 def evidence(work: Path, jobs: int) -> None:
     """Publish the scores of the evidence and of the network on the same noisy mocks."""
     model, test = bacon.load_model("stage4-sky"), mocks(work, jobs)
-    ln_B = np.array(_results(_linearised, work, "stage4-evidence", LINEARISED, jobs))
-    fits = _results(_fitted, work, "stage4-fits", FITTED, jobs)
+    ln_B = np.array(_results(_linearised, work, "stage4-evidence", range(LINEARISED), jobs))
+    misses = (ln_B[:FITTED] - _ln_b_of_fits(work, range(FITTED), jobs))[:, 1:]
+    far = np.flatnonzero(np.sum(ln_B > FAR_FROM_LCDM, axis=1) >= 2)
+    ln_B[far] = _ln_b_of_fits(work, far, jobs)
     truth, by_evidence = test.label[:LINEARISED], softmax(ln_B, axis=1)
     by_network, is_labelled = classified(model, vectors(model, test, 1)[:LINEARISED])
     is_favoured = ln_B[:, 1:].max(axis=1) > 2.5
@@ -122,16 +136,14 @@ def evidence(work: Path, jobs: int) -> None:
     ]
     right = [np.array(THEORIES)[one.argmax(axis=1)] == truth for one in (by_network, by_evidence)]
     gaps = right[1].astype(float) - right[0]
-    misses = ln_B[:FITTED, 1:] - [
-        [one["classes"][name]["ln_B"] for name in THEORIES[1:]] for one in fits
-    ]
     remark = (
         f"On these {LINEARISED} mocks, the accuracy of the evidence minus that of the network is "
         f"{percent(gaps.mean())} ± {percent(gaps.std() / np.sqrt(LINEARISED))} points. "
         "For the evidence, the mean "
         f"probability of its leading class is {percent(by_evidence.max(axis=1).mean())}%. "
         f"On {FITTED} mocks, the linearised ln B minus that of `bacon fit` has a mean of "
-        f"{misses.mean():.2f} and an rms of {np.sqrt(np.mean(misses**2)):.2f}."
+        f"{misses.mean():.2f} and an rms of {np.sqrt(np.mean(misses**2)):.2f}. "
+        f"Whole fits replaced the approximation for {len(far)} mocks."
     )
     publish(PAGE, "evidence", f"{table(['Method', *HEADER, *RECALLS], rows)}\n\n{remark}")
 
