@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -256,10 +256,40 @@ def by_class(dataset: Path, prescription: str | None = None) -> dict[str, bacon.
     return {str(name): data.power[data.labels == name] for name in dict.fromkeys(data.labels)}
 
 
-def _fit(path: Path, power: bacon.Array, options: dict[str, Any]) -> None:
+def _store(path: Path, compute: Callable[..., Any], *arguments: Any) -> None:
+    path.write_text(json.dumps(compute(*arguments)))
+
+
+def stored_results(
+    folder: Path, compute: Callable[..., Any], tasks: Mapping[int, tuple[Any, ...]], jobs: int
+) -> list[Any]:
+    """Run numbered tasks in parallel, except for those whose results are already stored.
+
+    Args:
+        folder: The folder that keeps the results, so that an interrupted run resumes.
+        compute: The function that does one task. Its result must be valid as JSON.
+        tasks: The arguments of `compute`, for the number of each task.
+        jobs: The number of worker processes.
+
+    Returns:
+        The results, in the order of the `tasks`.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {index: folder / f"{index}.json" for index in tasks}
+    with process_pool(jobs) as pool:
+        running = [
+            pool.submit(_store, path, compute, *tasks[index])
+            for index, path in paths.items()
+            if not path.exists()
+        ]
+        for future in tqdm(running, folder.name):
+            future.result()
+    return [json.loads(path.read_text()) for path in paths.values()]
+
+
+def _fit(power: bacon.Array, options: dict[str, Any]) -> dict[str, Any]:
     survey = bacon.get_survey("stage4")
-    result = bacon.fit(bacon.Spectrum(survey.k, survey.z, power), jobs=1, **options)
-    path.write_text(json.dumps(result.to_json()))
+    return bacon.fit(bacon.Spectrum(survey.k, survey.z, power), jobs=1, **options).to_json()
 
 
 def fits(
@@ -279,14 +309,5 @@ def fits(
     Returns:
         The result of each fit, as JSON.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{index}.json" for index in range(len(spectra))]
-    with process_pool(jobs) as pool:
-        running = [
-            pool.submit(_fit, path, power, options(index))
-            for index, (path, power) in enumerate(zip(paths, spectra, strict=True))
-            if not path.exists()
-        ]
-        for future in tqdm(running, folder.name):
-            future.result()
-    return [json.loads(path.read_text()) for path in paths]
+    tasks = {index: (power, options(index)) for index, power in enumerate(spectra)}
+    return stored_results(folder, _fit, tasks, jobs)

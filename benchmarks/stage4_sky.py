@@ -4,8 +4,7 @@ This needs pyccl. The part `network` takes five minutes on two cores, `evidence`
 `probes` takes a quarter of an hour, and `limits` takes one minute. An interrupted run resumes.
 """
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,10 @@ import click
 import common
 import numpy as np
 from codes import CODES, Scores
-from common import THEORIES, percent, publish, table
+from common import THEORIES, percent, publish, stored_results, table
 from linear_evidence import ln_bayes_factors, prepared
 from scipy.special import softmax
 from stage4_mocks import DATA, Mocks, by_set, mocks, survey
-from tqdm import tqdm
 
 import bacon_core as bacon
 from bacon_core import Array
@@ -27,7 +25,6 @@ from bacon_core.classifier.training.sky_training import train_on_sky
 from bacon_core.data.sky_data import SkyData
 from bacon_core.data.sky_layout import SkyLayout
 from bacon_core.datasets.sky_dataset import open_sky_dataset
-from bacon_core.processes import process_pool
 
 PAGE = "results/stage4-sky.md"
 SETTINGS = bacon.Settings(prior_set="broad", feedback="flexible")
@@ -86,36 +83,21 @@ def network(work: Path, jobs: int) -> None:
     publish(PAGE, "network", f"{table(['Code', 'Mocks', *HEADER, *RECALLS], rows)}\n\n{remark}")
 
 
-def _linearised(data: dict[str, bacon.DataVector]) -> list[float]:
-    return ln_bayes_factors(prepared(SkyData(data), THEORIES, SETTINGS)).tolist()
+def _linearised(work: Path, index: int) -> list[float]:
+    data = SkyData(mocks(work, 1).observed(index))
+    return ln_bayes_factors(prepared(data, THEORIES, SETTINGS)).tolist()
 
 
-def _fitted(data: dict[str, bacon.DataVector]) -> dict[str, Any]:
+def _fitted(work: Path, index: int) -> dict[str, Any]:
+    data = mocks(work, 1).observed(index)
     return bacon.fit(
         data=data, classes=THEORIES, sampler="quick", jobs=1, config=SETTINGS
     ).to_json()
 
 
-def _store(method: Callable[..., Any], work: Path, path: Path) -> None:
-    path.write_text(json.dumps(method(mocks(work, 1).observed(int(path.stem)))))
-
-
-def _results(
-    method: Callable[..., Any], work: Path, name: str, indices: Iterable[int], jobs: int
-) -> list[Any]:
-    """Apply a `method` to the mocks at some `indices`. The folder `name` keeps the results."""
-    (work / name).mkdir(exist_ok=True)
-    paths = [work / name / f"{index}.json" for index in indices]
-    with process_pool(jobs) as pool:
-        running = [pool.submit(_store, method, work, one) for one in paths if not one.exists()]
-        for future in tqdm(running, name):
-            future.result()
-    return [json.loads(path.read_text()) for path in paths]
-
-
 def _ln_b_of_fits(work: Path, indices: Iterable[int], jobs: int) -> Array:
     """Return ln B against LCDM from `bacon fit`, as [mock, class], for the mocks at `indices`."""
-    fits = _results(_fitted, work, "stage4-fits", indices, jobs)
+    fits = stored_results(work / "stage4-fits", _fitted, {i: (work, i) for i in indices}, jobs)
     ln_B = [[one["classes"][name]["ln_B"] for name in THEORIES] for one in fits]
     return np.reshape(ln_B, (-1, len(THEORIES)))
 
@@ -123,7 +105,8 @@ def _ln_b_of_fits(work: Path, indices: Iterable[int], jobs: int) -> Array:
 def evidence(work: Path, jobs: int) -> None:
     """Publish the scores of the evidence and of the network on the same noisy mocks."""
     model, test = bacon.load_model("stage4-sky"), mocks(work, jobs)
-    ln_B = np.array(_results(_linearised, work, "stage4-evidence", range(LINEARISED), jobs))
+    tasks = {index: (work, index) for index in range(LINEARISED)}
+    ln_B = np.array(stored_results(work / "stage4-evidence", _linearised, tasks, jobs))
     misses = (ln_B[:FITTED] - _ln_b_of_fits(work, range(FITTED), jobs))[:, 1:]
     far = np.flatnonzero(np.sum(ln_B > FAR_FROM_LCDM, axis=1) >= 2)
     ln_B[far] = _ln_b_of_fits(work, far, jobs)
