@@ -9,6 +9,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import attrs
 from click.testing import CliRunner
 
 import bacon_core as bacon
@@ -93,6 +94,21 @@ def toy(name="toy", **fields):
         "boost": lambda _, values, k, z: 1 + values["x"] * k / (1 + k) + 0 * z[:, None],
     }
     return bacon.ModelClass(name=name, **{**defaults, **fields})
+
+
+def noiseless(survey, model_class, **values):
+    """Return the prediction of a class as data sets, with realistic galaxies by default."""
+    # A full name such as own.B2 would override a short name in `values`, so it is left out.
+    centres = {
+        name: prior.centre
+        for name, prior in survey.realistic_priors.items()
+        if name.rpartition(".")[2] not in values
+    }
+    predicted = bacon.predict_data(model_class, data=survey.sets, **centres | values).data
+    return {
+        name: attrs.evolve(one.data, values=one.theory, is_planned=False)
+        for name, one in predicted.items()
+    }
 
 
 def contents(folder):

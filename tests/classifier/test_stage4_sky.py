@@ -5,7 +5,7 @@ import json
 import attrs
 import numpy as np
 import pytest
-from helpers import invoke
+from helpers import invoke, noiseless
 
 import bacon_core as bacon
 from bacon_core.classifier.sky_features import SkyFeatures
@@ -17,16 +17,6 @@ DATA = "euclid-3x2pt,euclid-multipoles,cmb-early"
 @pytest.fixture(scope="module")
 def survey():
     return load_sky_data(DATA)
-
-
-def noiseless(survey, model_class, **values):
-    """The prediction of a class, for realistic galaxies and the feedback of HMcode."""
-    centres = {name: prior.centre for name, prior in survey.realistic_priors.items()}
-    predicted = bacon.predict_data(model_class, data=survey.sets, **centres | values).data
-    return {
-        name: attrs.evolve(one.data, values=one.theory, is_planned=False)
-        for name, one in predicted.items()
-    }
 
 
 def verdict_on(data, **options):

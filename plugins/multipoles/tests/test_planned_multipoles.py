@@ -1,10 +1,9 @@
 """Planned spectroscopic surveys, and the rules that stop priors from faking new physics."""
 
-import attrs
 import numpy as np
 import pytest
 from bacon_plugin_multipoles.planned import gaussian_covariance
-from helpers import invoke
+from helpers import invoke, noiseless
 from scipy.special import eval_legendre
 
 import bacon_core as bacon
@@ -89,15 +88,9 @@ def test_a_forecast_has_the_expected_error_on_growth():
     assert 0.14 < (high - low) / 3.92 < 0.24 and abs(high + low) < 0.1
 
 
-def noiseless(path, **nuisance):
+def noiseless_lcdm(path, **nuisance):
     """Return LCDM without noise, with the CMB that the same cosmology would give."""
-    sets = load_sky_data(f"{path},cmb-early")
-    B1 = sets.realistic_priors["own.B1"].centre
-    predicted = bacon.predict_data("lcdm", data=sets.sets, B1=B1, **nuisance).data
-    return {
-        own: attrs.evolve(one.data, values=one.theory, is_planned=False)
-        for own, one in predicted.items()
-    }
+    return noiseless(load_sky_data(f"{path},cmb-early"), "lcdm", **nuisance)
 
 
 @pytest.mark.slow
@@ -105,7 +98,7 @@ def test_noiseless_lcdm_favours_no_other_class(tmp_path):
     # These galaxies are like BOSS's, and their parameters are off the centres of the priors.
     text = OWN.replace("15000", "10000").replace("0.9, 1.1", "0.4, 0.7").replace("363", "100")
     (tmp_path / "own.toml").write_text(text.replace("1.46", "2"))
-    data = noiseless(tmp_path / "own.toml", B2=-0.9, Bs=0.5, alpha0=-4, alpha2=-3, N2=-0.5)
+    data = noiseless_lcdm(tmp_path / "own.toml", B2=-0.9, Bs=0.5, alpha0=-4, alpha2=-3, N2=-0.5)
     config = {"priors": {"wcdm.w0": {"low": -2, "high": -0.5}, "wcdm.wa": {"low": -2, "high": 0.4}}}
     fits = bacon.fit(data=data, classes="lcdm,fr,dgp,mu-sigma,wcdm", config=config).classes
     assert max(one.log_evidence for one in fits.values()) == fits["lcdm"].log_evidence
@@ -116,7 +109,7 @@ def test_noiseless_lcdm_favours_no_other_class(tmp_path):
 
 def test_the_best_fit_includes_the_counterterms_although_they_are_not_sampled(tmp_path):
     (tmp_path / "own.toml").write_text(OWN)
-    data = noiseless(tmp_path / "own.toml", alpha0=10, alpha2=-15, N0=1, N2=4)
+    data = noiseless_lcdm(tmp_path / "own.toml", alpha0=10, alpha2=-15, N0=1, N2=4)
     theory = bacon.fit(data=data, classes="lcdm", sampler="quick").classes["lcdm"].theories["own"]
     errors = np.sqrt(data["own"].covariance.diagonal())
     assert np.abs((theory - data["own"].values) / errors).max() < 0.5
