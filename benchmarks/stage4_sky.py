@@ -29,10 +29,10 @@ from bacon_core.datasets.sky_dataset import open_sky_dataset
 PAGE = "results/stage4-sky.md"
 SETTINGS = bacon.Settings(prior_set="broad", feedback="flexible")
 NOISE_DRAWS = 10
-# These are the numbers of mocks for the linearised evidence, and for whole fits.
+# These are the numbers of mocks for the linearised evidence, and for `bacon fit`.
 LINEARISED, FITTED = 360, 12
-# If two classes have a higher ln B than this, the linearised evidence cannot rank them. The best
-# fit of LCDM, from which it starts, is then too far from theirs.
+# If two classes have a higher ln B than this, the linearised evidence cannot rank them. It starts
+# from the best fit of LCDM, which is then too far from the best fits of those classes.
 FAR_FROM_LCDM = 10
 HEADER = ["Leading class right (%)", "True LCDM given another label (%)", "Calibration error (%)"]
 RECALLS = [f"Recall of {name} (%)" for name in THEORIES]
@@ -126,7 +126,7 @@ def evidence(work: Path, jobs: int) -> None:
         f"probability of its leading class is {percent(by_evidence.max(axis=1).mean())}%. "
         f"On {FITTED} mocks, the linearised ln B minus that of `bacon fit` has a mean of "
         f"{misses.mean():.2f} and an rms of {np.sqrt(np.mean(misses**2)):.2f}. "
-        f"Whole fits replaced the approximation for {len(far)} mocks."
+        f"For {len(far)} mocks far from LCDM, the table uses `bacon fit` instead."
     )
     publish(PAGE, "evidence", f"{table(['Method', *HEADER, *RECALLS], rows)}\n\n{remark}")
 
